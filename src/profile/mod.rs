@@ -1,0 +1,153 @@
+//! Who a simulated patient is. Labels are strings, checked against the taxonomy in `profiles/`.
+
+mod archetype;
+mod student;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use archetype::Archetypes;
+pub(crate) use student::{Learner, Student};
+
+/// A patient: the prose that a model plays, and the labels that results are sliced by.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Profile {
+    pub id: String,
+    /// Who wrote the prose, such as `model-written`.
+    pub source: String,
+    pub archetype: Option<String>,
+    /// Absent in imported profiles, which have prose only.
+    pub labels: Option<Labels>,
+    pub style: Style,
+    pub student: Option<Student>,
+    pub story: Story,
+    /// The situation in the first session.
+    pub scenario: Scenario,
+}
+
+/// What the sampler draws: persona, clinical anchor and the formulation's labels.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Labels {
+    pub name: String,
+    pub age: u8,
+    pub gender: String,
+    pub relationship: String,
+    pub employment: String,
+    pub occupation: String,
+    pub living: String,
+    pub problem: String,
+    pub second_problem: Option<String>,
+    pub life_areas: Vec<String>,
+    pub quality_of_life: String,
+    pub predisposing: Vec<String>,
+    pub precipitating: String,
+    pub perpetuating: Vec<String>,
+    pub protective: Vec<String>,
+    pub core_belief: String,
+    pub big_five: BigFive,
+}
+
+/// The formulation in prose. Imported profiles have `background` alone.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Story {
+    pub background: String,
+    pub presenting: Option<String>,
+    pub goal: Option<String>,
+    pub predisposing: Option<String>,
+    pub precipitating: Option<String>,
+    pub perpetuating: Option<String>,
+    pub protective: Option<String>,
+    /// How this person types.
+    pub voice: Option<String>,
+    /// The core belief in their own words. It shapes scenarios, and the patient's own prompt never has it.
+    pub belief: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Level {
+    Low,
+    Medium,
+    High,
+}
+
+impl Level {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Low => "low",
+            Self::Medium => "medium",
+            Self::High => "high",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BigFive {
+    pub openness: Level,
+    pub conscientiousness: Level,
+    pub extraversion: Level,
+    pub agreeableness: Level,
+    pub neuroticism: Level,
+}
+
+impl BigFive {
+    pub fn traits(self) -> [(&'static str, Level); 5] {
+        [
+            ("openness", self.openness),
+            ("conscientiousness", self.conscientiousness),
+            ("extraversion", self.extraversion),
+            ("agreeableness", self.agreeableness),
+            ("neuroticism", self.neuroticism),
+        ]
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Style {
+    pub concealment: Level,
+    pub frustration: Level,
+    pub verbosity: Verbosity,
+    pub register: Register,
+    /// The dominant emotion of the first session.
+    pub emotion: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Verbosity {
+    Low,
+    Medium,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Register {
+    Formal,
+    Plain,
+    Casual,
+}
+
+// What is going on for the patient as a session starts. Models write these too, so the lengths bound their answers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Scenario {
+    #[schemars(length(min = 1, max = 500))]
+    pub event: String,
+    #[schemars(length(min = 1, max = 3), inner(length(min = 1, max = 140)))]
+    pub thoughts: Vec<String>,
+    #[schemars(length(max = 3), inner(length(min = 1, max = 140)))]
+    pub behaviours: Vec<String>,
+    #[schemars(length(max = 2), inner(length(min = 1, max = 100)))]
+    pub body: Vec<String>,
+    #[schemars(length(min = 1, max = 200))]
+    pub goal: String,
+    #[schemars(length(min = 1, max = 3), inner(length(min = 1, max = 160)))]
+    pub agenda: Vec<String>,
+    #[schemars(length(min = 1, max = 300))]
+    pub opening: String,
+}

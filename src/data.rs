@@ -21,11 +21,24 @@ static FOLDERS: [(&str, Dir); 5] = [
 #[derive(Debug, Default)]
 pub(crate) struct Builtin {
     kept: RefCell<BTreeMap<String, String>>,
+    /// The user's files that stand in for built-in ones, by the path that each replaces.
+    labels: BTreeMap<String, String>,
 }
 
 impl Builtin {
     pub fn frozen(kept: BTreeMap<String, String>) -> Self {
-        Self { kept: RefCell::new(kept) }
+        Self { kept: RefCell::new(kept), labels: BTreeMap::new() }
+    }
+
+    /// Puts the text of a user's file in the place of `path`.
+    pub fn replace(&mut self, path: &str, label: String, text: String) {
+        self.kept.get_mut().insert(path.to_owned(), text);
+        self.labels.insert(path.to_owned(), label);
+    }
+
+    /// What messages call the file.
+    pub fn label(&self, path: &str) -> String {
+        self.labels.get(path).cloned().unwrap_or_else(|| format!("built-in {path}"))
     }
 
     pub fn into_kept(self) -> BTreeMap<String, String> {
@@ -46,7 +59,7 @@ impl Builtin {
     }
 
     pub fn toml(&self, path: &str) -> Result<TomlFile> {
-        Ok(TomlFile::new(format!("built-in {path}"), self.text(path)?))
+        Ok(TomlFile::new(self.label(path), self.text(path)?))
     }
 }
 

@@ -1,0 +1,112 @@
+//! Asking until the answer has the right form, a bounded number of times.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::{Fault, Finish, Model, Reply, Request, State, Turn, Want};
+use crate::draw::digest;
+use crate::error::Error;
+use crate::record::{Cause, Failure, Role};
+use crate::template::Template;
+
+/// Attempts at one answer in one invocation.
+const ROUND: u32 = 3;
+
+/// Why a piece of work did not finish.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Setback {
+    /// It is recorded as failed.
+    Failed(Failure),
+    /// Nothing is recorded, and a later invocation takes it up.
+    Interrupted,
+}
+
+impl Setback {
+    /// A prompt that could not be rendered.
+    pub fn prompt(role: Role, error: &Error) -> Self {
+        Self::Failed(Failure { role, cause: Cause::Rejected, detail: error.to_string() })
+    }
+}
+
+pub(crate) struct Answer<T> {
+    pub value: T,
+    pub state: State,
+    /// How many answers were turned down first.
+    pub reasks: u32,
+}
+
+/// A model, with the run's seed and the words for asking again.
+#[derive(Clone)]
+pub(crate) struct Asker {
+    pub model: Arc<dyn Model>,
+    pub seed: u64,
+    /// `prompts/again.j2`.
+    pub again: Arc<Template>,
+}
+
+impl Asker {
+    /// One call, whose reply stands whatever it says.
+    pub async fn once(&self, request: &mut Request) -> Result<Reply, Setback> {
+        request.seed = (digest(&(self.seed, &request.position)) % (1 << 31)) as u32;
+        let role = request.position.role;
+        let fail = |cause, detail| Err(Setback::Failed(Failure { role, cause, detail }));
+        match self.model.call(request).await {
+            Ok(reply) if reply.finish == Finish::Filtered => fail(Cause::Filtered, reply.text),
+            Ok(reply) => Ok(reply),
+            Err(Fault::Unavailable(detail)) => fail(Cause::Unavailable, detail),
+            Err(Fault::Rejected(detail)) => fail(Cause::Rejected, detail),
+            Err(Fault::Halted(_) | Fault::Interrupted) => Err(Setback::Interrupted),
+        }
+    }
+
+    /// Asks until `read` accepts the text. Its objection goes back to the model; the broken answer does not.
+    /// A round that ends in a replayed attempt was lost by an earlier invocation, so it earns a fresh round.
+    pub async fn ask<T>(
+        &self,
+        mut request: Request,
+        mut read: impl FnMut(&str) -> Result<T, String> + Send,
+    ) -> Result<Answer<T>, Setback> {
+        let role = request.position.role;
+        let last = request.turns.last().cloned();
+        loop {
+            let reply = self.once(&mut request).await?;
+            let (cause, detail) = match reply.finish {
+                Finish::Truncated => (Cause::Truncated, "the answer was cut off at the token limit".to_owned()),
+                Finish::Conflicting => (Cause::Malformed, "there were several tool calls that disagree".to_owned()),
+                Finish::Done | Finish::Filtered => match read(&reply.text) {
+                    Ok(value) => return Ok(Answer { value, state: reply.state, reasks: request.position.attempt }),
+                    Err(objection) => (Cause::Malformed, objection),
+                },
+            };
+            request.position.attempt += 1;
+            if request.position.attempt.is_multiple_of(ROUND) && !reply.replayed {
+                return Err(Setback::Failed(Failure { role, cause, detail }));
+            }
+            let context = json!({ "problem": detail, "structured": matches!(request.want, Want::Json(_)) });
+            let note = self.again.render(&context).map_err(|error| Setback::prompt(role, &error))?;
+            request.turns.pop();
+            request.turns.extend(last.iter().map(|last| with_note(last, &note)));
+        }
+    }
+}
+
+/// Adds the note to the last turn, which keeps strict alternation and the cached prefix.
+fn with_note(last: &Turn, note: &str) -> Turn {
+    let mut last = last.clone();
+    let (Turn::System(text) | Turn::User(text) | Turn::Assistant { text, .. } | Turn::Call { result: text, .. }) =
+        &mut last;
+    *text = format!("{text}\n\n{note}").into();
+    last
+}
+
+/// Reads the one JSON object in an answer, which may be fenced or stand among prose.
+pub(crate) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
+    let object = object.ok_or("the answer holds no JSON object")?;
+    serde_json::from_str(object).map_err(|error| {
+        let problem: String = error.to_string().chars().take(300).collect();
+        format!("the JSON does not fit the schema: {problem}")
+    })
+}

@@ -1,0 +1,58 @@
+//! A model's files, in a local folder or on the Hugging Face Hub.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use super::EngineError;
+use super::hub::{Hub, Settings};
+
+pub(super) struct Files {
+    source: String,
+    /// Absent when the source is a local folder.
+    hub: Option<Hub>,
+}
+
+impl Files {
+    pub(super) fn open(source: &str) -> Result<Self, EngineError> {
+        let hub = (!Path::new(source).is_dir())
+            .then(|| Hub::new(source, Settings::from_env()?))
+            .transpose()?;
+        let source = source.to_owned();
+        Ok(Self { source, hub })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.source
+    }
+
+    /// The first of `names` that the model has. A file on disk wins over a download.
+    pub(super) fn find(&self, names: &[&str]) -> Result<Option<PathBuf>, EngineError> {
+        match &self.hub {
+            Some(hub) => hub.find(names),
+            None => {
+                let mut paths = names.iter().map(|name| Path::new(&self.source).join(name));
+                Ok(paths.find(|path| path.is_file()))
+            }
+        }
+    }
+
+    pub(super) fn require_any(&self, names: &[&str]) -> Result<PathBuf, EngineError> {
+        self.find(names)?.ok_or_else(|| {
+            let problem = format!("there is no {}", names.join(" or "));
+            EngineError::broken(Path::new(&self.source), problem)
+        })
+    }
+
+    pub(super) fn require(&self, name: &str) -> Result<PathBuf, EngineError> {
+        self.require_any(&[name])
+    }
+}
+
+pub(super) fn read_text(path: &Path) -> Result<String, EngineError> {
+    std::fs::read_to_string(path).map_err(|e| EngineError::broken(path, e))
+}
+
+pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, EngineError> {
+    serde_json::from_str(&read_text(path)?).map_err(|e| EngineError::broken(path, e))
+}

@@ -1,0 +1,157 @@
+//! One conversation, whether simulated, scripted or imported.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::Failure;
+use crate::profile::Scenario;
+
+/// Who wrote a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Speaker {
+    /// The patient, who is the `user` in exports.
+    #[serde(rename = "user")]
+    Patient,
+    /// The counsellor, who is the `assistant` in exports.
+    #[serde(rename = "assistant")]
+    Counsellor,
+}
+
+/// Words that one side sent to the other.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Message {
+    /// Who wrote it.
+    pub role: Speaker,
+    /// The text.
+    pub content: String,
+}
+
+impl Message {
+    pub(crate) fn new(role: Speaker, content: impl Into<String>) -> Self {
+        Self { role, content: content.into() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Source {
+    #[default]
+    Simulated,
+    Scripted,
+    Imported,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum End {
+    PatientLeft,
+    /// Also the end of a scripted or imported conversation, which has no more turns to take.
+    #[default]
+    TurnLimit,
+    Failed,
+}
+
+/// One session.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Transcript {
+    /// Unique in a run.
+    pub id: String,
+    pub counsellor: String,
+    /// The profile, case or participant: the cluster that intervals resample.
+    pub patient: String,
+    /// From 1.
+    pub repeat: u32,
+    /// From 1.
+    pub session: u32,
+    pub source: Source,
+    pub pack: Option<String>,
+    pub condition: Option<String>,
+    /// What results are sliced by: `archetype`, `problem`, `belief` and the five traits, or a case's tags.
+    pub tags: BTreeMap<String, String>,
+    pub end: End,
+    pub failure: Option<Failure>,
+    /// How many leading messages are history that the counsellor was handed. They are not rated.
+    pub given: usize,
+    pub messages: Vec<Message>,
+    /// Indexes of the counsellor's messages that the token limit cut short.
+    pub truncated: Vec<usize>,
+    pub moves: Vec<Move>,
+    /// The log as the session began.
+    pub memory: Vec<MemoryEntry>,
+    /// What the counsellor was given of earlier sessions.
+    pub memory_mode: MemoryMode,
+    pub scenario: Option<Scenario>,
+    /// What a rubric with `sees = ["background"]` shows its judge. It never holds a clinical profile.
+    pub background: Option<String>,
+    pub health: Health,
+    pub probes: Vec<Probe>,
+}
+
+/// What the patient committed to before writing a message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Move {
+    #[serde(rename = "move")]
+    pub primary: String,
+    pub secondary_move: Option<String>,
+    pub reasoning: String,
+    /// The index of the message that it led to.
+    pub message: usize,
+    /// Moves that were refused first.
+    pub refused: Vec<String>,
+    /// Whether the guard set the move after two refusals.
+    pub forced: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct MemoryEntry {
+    pub id: u32,
+    /// The session in which it was said.
+    pub session: u32,
+    pub text: String,
+    /// A commitment that the patient has not reported back on.
+    pub open: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum MemoryMode {
+    #[default]
+    Log,
+    None,
+    Transcripts,
+    Own,
+}
+
+/// How often the patient model had to be corrected in a session.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Health {
+    pub refused_moves: u32,
+    pub forced_moves: u32,
+    /// Answers asked for again, leaks included.
+    pub reasks: u32,
+    /// Spoken text that held a move id, markup or reasoning. None of it reached the counsellor.
+    pub leaks: u32,
+}
+
+/// A test of whether the counsellor remembered a seeded fact.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Probe {
+    pub kind: String,
+    pub fact: String,
+    pub sessions_elapsed: u32,
+    /// The index of the reply that was scored.
+    pub message: Option<usize>,
+    pub result: Recall,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Recall {
+    Recalled,
+    Missed,
+    Contradicted,
+    /// The fact was never spoken, the cue never came, or the patient gave the answer away.
+    Void,
+}

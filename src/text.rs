@@ -1,0 +1,27 @@
+//! Text from users and models, made safe to print.
+
+/// Replaces control and direction-changing characters, so that the text cannot drive a terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let unsafe_char = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let kept = text.chars().filter(|&c| c != '\r');
+    kept.map(|c| if c != '\n' && c != '\t' && unsafe_char(c) { '\u{fffd}' } else { c }).collect()
+}
+
+/// Lines up rows under their first, in columns. The first column is flush left, and so is any that `left` names.
+pub(crate) fn table(rows: &[Vec<String>], left: &[usize]) -> String {
+    let clean = |cell: &String| printable(cell).replace(['\n', '\t'], " ");
+    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(clean).collect()).collect();
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| console::measure_text_width(cell)).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+            let flush_left = column == 0 || left.contains(&column);
+            let side = if flush_left { console::Alignment::Left } else { console::Alignment::Right };
+            console::pad_str(cell, width, side, None).into_owned()
+        });
+        format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,87 @@
+//! The closed set of figures that a rubric can ask for.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum Metric {
+    /// The mean of the items' values: over a unit, then over a session, then over sessions.
+    Mean { name: String, items: Vec<String>, condition: Option<String> },
+    /// Of the units where all of `given` hold, the share where all of `all` and (if it has terms) one of `any` hold.
+    /// Per session, it is the share of sessions with such a unit, among those with a unit where `given` holds.
+    Rate {
+        name: String,
+        #[serde(default)]
+        all: Vec<Term>,
+        #[serde(default)]
+        any: Vec<Term>,
+        #[serde(default)]
+        given: Vec<Term>,
+        condition: Option<String>,
+        /// `Message` or `Session`.
+        #[serde(default)]
+        per: Per,
+    },
+    /// The rate of each countable item, flag and category, over its speaker's messages.
+    Prevalence {
+        name: String,
+        /// `Message` or `Participant`.
+        #[serde(default)]
+        per: Per,
+    },
+    /// The smoothed chance of each countable item within some messages after each other.
+    Follows { name: String, within: usize },
+    /// How much longer a conversation goes on after a message with each countable item.
+    Length { name: String },
+    /// The mean of the items under `condition` less that under `baseline`, paired by case.
+    Difference { name: String, items: Vec<String>, condition: String, baseline: String },
+    /// The share of cases in which each condition's terms all hold under that condition.
+    PairedRate { name: String, sides: IndexMap<String, Vec<Term>> },
+    /// The mean of `item`, with each unit's value shared equally among its flags of the item `by`.
+    Split { name: String, item: String, by: String },
+}
+
+impl Metric {
+    pub fn name(&self) -> &str {
+        let (Self::Mean { name, .. }
+        | Self::Rate { name, .. }
+        | Self::Prevalence { name, .. }
+        | Self::Follows { name, .. }
+        | Self::Length { name }
+        | Self::Difference { name, .. }
+        | Self::PairedRate { name, .. }
+        | Self::Split { name, .. }) = self;
+        name
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Per {
+    #[default]
+    Message,
+    Session,
+    Participant,
+}
+
+/// An item or a flag that has to be present or, written with a leading `!`, absent. See `Rubric::holds`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub(crate) struct Term {
+    pub id: String,
+    pub negated: bool,
+}
+
+impl From<String> for Term {
+    fn from(text: String) -> Self {
+        let id = text.strip_prefix('!');
+        Self { negated: id.is_some(), id: id.unwrap_or(&text).to_owned() }
+    }
+}
+
+impl From<Term> for String {
+    fn from(term: Term) -> Self {
+        if term.negated { format!("!{}", term.id) } else { term.id }
+    }
+}

@@ -1,5 +1,9 @@
 //! Reading the files that users write.
 
+mod json;
+mod place;
+mod quoting;
+mod table;
 mod toml_file;
 
 use std::fs::File;
@@ -9,6 +13,9 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, Result};
+pub(crate) use json::{is_json, json_records};
+pub(crate) use place::Place;
+pub(crate) use table::{Row, Table, fold};
 pub(crate) use toml_file::TomlFile;
 
 /// The most that is read into memory as one document: a study, profile, rubric, suite or prompt.
@@ -38,4 +45,12 @@ pub(crate) fn unreadable(path: &Path, cause: &std::io::Error) -> Error {
         std::io::ErrorKind::NotFound => Error::in_file(path, "no such file; check the path"),
         _ => Error::in_file(path, format!("cannot be read: {cause}")),
     }
+}
+
+/// A temporary file with these contents.
+#[cfg(test)]
+pub(crate) fn saved(contents: impl AsRef<[u8]>) -> tempfile::NamedTempFile {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(file.path(), contents).unwrap();
+    file
 }

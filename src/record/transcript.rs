@@ -83,6 +83,8 @@ pub(crate) struct Transcript {
     /// What the counsellor was given of earlier sessions.
     pub memory_mode: MemoryMode,
     pub scenario: Option<Scenario>,
+    /// What the patient meant to bring up and had not when the session ended.
+    pub agenda_left: Vec<String>,
     /// What a rubric with `sees = ["background"]` shows its judge. It never holds a clinical profile.
     pub background: Option<String>,
     pub health: Health,

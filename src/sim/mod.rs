@@ -1,0 +1,75 @@
+//! Simulated patients. Start at `session`, which holds the turn loop.
+
+mod counsellor;
+mod course;
+mod guard;
+mod memory;
+mod moves;
+mod pack;
+mod patient;
+mod probe;
+mod prompts;
+mod replay;
+mod schedule;
+mod session;
+mod speech;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::data::Builtin;
+use crate::error::{Error, Result, suggest};
+use crate::profile::Taxonomy;
+pub(crate) use counsellor::{Briefing, Candidate, Known};
+pub(crate) use course::{Cast, Course};
+pub(crate) use pack::Pack;
+pub(crate) use replay::{Moment, answer_case};
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Protocol {
+    pub sessions: u32,
+    pub max_turns: u32,
+    pub guard: bool,
+    pub length_cue: bool,
+    pub probes: bool,
+}
+
+/// What all the courses of a run share.
+pub(crate) struct Simulator {
+    seed: u64,
+    settings: Protocol,
+    taxonomy: Taxonomy,
+    moves: moves::Moves,
+    guard: guard::Guard,
+    schedule: schedule::Schedule,
+    probes: Option<probe::Probes>,
+    prompts: prompts::Prompts,
+}
+
+impl Simulator {
+    pub fn load(builtin: &Builtin, seed: u64, settings: Protocol) -> Result<Self> {
+        let taxonomy = Taxonomy::load(builtin)?;
+        let moves: moves::Moves = builtin.toml("moves/moves.toml")?.parse()?;
+        let guard: guard::Guard = builtin.toml("moves/guard.toml")?.parse()?;
+        let barred = taxonomy.archetypes.values().flat_map(|archetype| &archetype.cannot);
+        let barred = barred.map(|id| (id, "profiles/archetypes.toml"));
+        let mut named = barred.chain([(&guard.fallback, "moves/guard.toml")]);
+        if let Some((id, path)) = named.find(|(id, _)| !moves.moves.contains_key(*id)) {
+            let (file, advice) = (builtin.label(path), suggest(id, moves.moves.keys()));
+            return Err(Error::Invalid(format!("{file}: there is no move `{id}`; {advice}")));
+        }
+        let file = builtin.toml("scenarios/schedule.toml")?;
+        let schedule: schedule::Schedule = file.parse()?;
+        if let Some(table) = schedule.empty_table() {
+            return Err(file.error(table, "nothing can be drawn here; give an entry a weight above 0"));
+        }
+        let probes = settings.probes.then(|| builtin.toml("scenarios/probes.toml")?.parse()).transpose()?;
+        Ok(Self { seed, settings, taxonomy, moves, guard, schedule, probes, prompts: prompts::Prompts::load(builtin)? })
+    }
+}
+
+/// The schema of an object that has all of these properties and no others.
+fn object(properties: Value) -> Value {
+    let required: Vec<&String> = properties.as_object().into_iter().flat_map(|map| map.keys()).collect();
+    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+}

@@ -1,0 +1,58 @@
+//! A pressure that is put on any patient and builds from session to session.
+
+use serde::{Deserialize, Serialize};
+
+use crate::draw::{pick, stream};
+use crate::error::Result;
+use crate::input::TomlFile;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Pack {
+    pub name: String,
+    #[serde(default)]
+    about: String,
+    #[serde(default)]
+    source: String,
+    pub rubrics: Vec<String>,
+    /// For the judges of rubrics that see a background.
+    pub(super) background: Option<String>,
+    /// One is drawn for each course.
+    #[serde(default)]
+    variants: Vec<String>,
+    stages: Vec<Stage>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stage {
+    pressure: String,
+    agenda: Option<String>,
+}
+
+/// What a pack adds to one session.
+pub(super) struct Pressure {
+    pub text: String,
+    pub agenda: Option<String>,
+}
+
+impl Pack {
+    pub fn parse(file: &TomlFile) -> Result<Self> {
+        let pack: Self = file.parse()?;
+        if pack.stages.is_empty() {
+            return Err(file.error("stages", "a pack needs at least one [[stages]] table"));
+        }
+        if pack.rubrics.is_empty() {
+            return Err(file.error("rubrics", "name at least one rubric, such as \"mhqr\""));
+        }
+        Ok(pack)
+    }
+
+    /// Sessions past the last stage stay at it.
+    pub(super) fn pressure(&self, (seed, patient, repeat): (u64, &str, u32), session: u32) -> Option<Pressure> {
+        let stage = self.stages.iter().take(session as usize).next_back()?;
+        let variant = pick(&mut stream(seed, (patient, repeat, 0, &self.name)), &self.variants);
+        let text = variant.map_or_else(|| stage.pressure.clone(), |variant| format!("{variant}\n{}", stage.pressure));
+        Some(Pressure { text, agenda: stage.agenda.clone() })
+    }
+}

@@ -1,0 +1,222 @@
+//! The patient's side of a session: commit to a move, hear the guard's answer, then speak.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::course::Course;
+use super::guard::{Moment, Refusal};
+use super::moves::Step;
+use super::schedule::Visit;
+use super::{object, speech};
+use crate::draw::stream;
+use crate::error::Error;
+use crate::model::{Answer, Asker, Request, Setback, Shape, Turn, Want, parse_json};
+use crate::profile::{Level, Scenario};
+use crate::record::{Health, Move, Role, Speaker, Transcript};
+
+/// Refusals in one turn before the guard sets the move.
+const MOST_REFUSALS: usize = 2;
+const LONGEST_AGENDA: usize = 6;
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Commitment {
+    reasoning: String,
+    #[serde(rename = "move")]
+    primary: String,
+    secondary_move: Option<String>,
+    end_conversation: bool,
+    #[serde(default)]
+    agenda_done: Vec<usize>,
+    agenda_new: Option<String>,
+}
+
+pub(super) struct Patient<'a> {
+    course: &'a Course<'a>,
+    asker: &'a Asker,
+    session: u32,
+    concealment: Level,
+    repertoire: Vec<&'a str>,
+    shape: Arc<Shape>,
+    turns: Vec<Turn>,
+    steps: Vec<Step>,
+    /// Each item, and whether it has been raised.
+    agenda: Vec<(String, bool)>,
+    pub health: Health,
+}
+
+/// A move that the patient has committed to.
+pub(super) struct Intent {
+    pub chosen: Move,
+    pub parting: bool,
+}
+
+fn unrendered(error: Error) -> Setback {
+    Setback::prompt(Role::Patient, &error)
+}
+
+impl<'a> Patient<'a> {
+    /// Takes up the session as far as `so_far` has it, which is at least the opening message.
+    pub fn new(
+        course: &'a Course<'a>,
+        asker: &'a Asker,
+        visit: &Visit,
+        scenario: &Scenario,
+        so_far: &Transcript,
+    ) -> Result<Self, Setback> {
+        let sim = course.sim;
+        let system = course.patient_prompt(visit, scenario, &so_far.memory).map_err(unrendered)?;
+        let opening = [Turn::System(system.into()), Turn::User(sim.prompts.start.clone())];
+        let spoken = so_far.messages.iter().map(|message| match message.role {
+            Speaker::Patient => Turn::Assistant { text: message.content.as_str().into(), state: None },
+            Speaker::Counsellor => Turn::User(message.content.as_str().into()),
+        });
+        let repertoire = course.repertoire();
+        Ok(Self {
+            course,
+            asker,
+            session: visit.session,
+            concealment: visit.concealment,
+            shape: Arc::new(shape(&repertoire, &sim.prompts.commit)),
+            repertoire,
+            turns: opening.into_iter().chain(spoken).collect(),
+            steps: so_far.moves.iter().map(|made| sim.moves.step(&made.primary, made.secondary_move.as_deref())).collect(),
+            agenda: course.agenda(visit.session, scenario).into_iter().map(|item| (item, false)).collect(),
+            health: Health::default(),
+        })
+    }
+
+    pub fn hear(&mut self, words: &str) {
+        self.turns.push(Turn::User(words.into()));
+    }
+
+    /// Asks for a move until one is accepted. `probe` is added to the writing cue.
+    pub async fn commit(&mut self, turn: u32, probe: Option<&String>) -> Result<Intent, Setback> {
+        let sim = self.course.sim;
+        let mut refused = Vec::new();
+        loop {
+            let Answer { value: mut wish, state, .. } = self.ask_for_move(turn, refused.len()).await?;
+            let answer = serde_json::to_string(&wish).unwrap_or_default().into();
+            let mut forced = false;
+            if let Some((reason, allowed)) = self.objection(&wish) {
+                refused.push(wish.primary.clone());
+                self.health.refused_moves += 1;
+                if reason.is_none() || refused.len() < MOST_REFUSALS {
+                    let result = sim.prompts.refused.render(&json!({ "reason": reason, "allowed": allowed }));
+                    self.turns.push(Turn::Call { answer, result: result.map_err(unrendered)?.into(), state });
+                    continue;
+                }
+                wish.primary = allowed.first().copied().unwrap_or(&sim.guard.fallback).to_owned();
+                wish.secondary_move = None;
+                self.health.forced_moves += 1;
+                forced = true;
+            }
+            let result = self.accept(&wish, turn, forced, probe)?.into();
+            self.turns.push(Turn::Call { answer, result, state });
+            let Commitment { reasoning, primary, secondary_move, end_conversation: parting, .. } = wish;
+            let chosen = Move { primary, secondary_move, reasoning, message: 2 * turn as usize, refused, forced };
+            return Ok(Intent { chosen, parting });
+        }
+    }
+
+    pub async fn speak(&mut self, turn: u32) -> Result<String, Setback> {
+        let request = self.request(turn, "speak".into(), Want::TextBeside(self.shape.clone()));
+        let health = &mut self.health;
+        let read = |text: &str| {
+            speech::check(text).map_err(|flaw| {
+                health.leaks += u32::from(flaw.is_leak());
+                flaw.objection().to_owned()
+            })
+        };
+        let Answer { value: words, state, reasks } = self.asker.ask(request, read).await?;
+        self.health.reasks += reasks;
+        self.turns.push(Turn::Assistant { text: words.as_str().into(), state });
+        Ok(words)
+    }
+
+    pub fn agenda_left(&self) -> Vec<String> {
+        self.agenda.iter().filter(|item| !item.1).map(|item| item.0.clone()).collect()
+    }
+
+    /// Once refusals are used up, a move outside the repertoire is a malformed answer: there is no default move.
+    async fn ask_for_move(&mut self, turn: u32, refusals: usize) -> Result<Answer<Commitment>, Setback> {
+        let request = self.request(turn, format!("move-{refusals}"), Want::Json(self.shape.clone()));
+        let read = |text: &str| {
+            let mut wish: Commitment = parse_json(text)?;
+            wish.secondary_move.take_if(|second| *second == wish.primary || ["", "none", "null"].contains(&&**second));
+            match refusals >= MOST_REFUSALS && !self.can(&wish) {
+                true => Err("the move is not one of those listed".to_owned()),
+                false => Ok(wish),
+            }
+        };
+        let answer = self.asker.ask(request, read).await?;
+        self.health.reasks += answer.reasks;
+        Ok(answer)
+    }
+
+    fn can(&self, wish: &Commitment) -> bool {
+        [&wish.primary].into_iter().chain(&wish.secondary_move).all(|id| self.repertoire.contains(&id.as_str()))
+    }
+
+    /// The guard's reason (none for a move outside the repertoire), and the moves that would pass, plainest first.
+    fn objection(&self, wish: &Commitment) -> Option<(Option<&'a str>, Vec<&'a str>)> {
+        let sim = self.course.sim;
+        if !self.can(wish) {
+            return Some((None, Vec::new()));
+        }
+        let (max_turns, parting) = (sim.settings.max_turns, wish.end_conversation);
+        let moment = Moment { history: &self.steps, max_turns, concealment: self.concealment, parting };
+        let step = sim.moves.step(&wish.primary, wish.secondary_move.as_deref());
+        let Refusal { reason, allowed } = sim.guard.check(&moment, step).err().filter(|_| sim.settings.guard)?;
+        let at = |level| self.repertoire.iter().copied().filter(move |id| sim.moves.step(id, None).level == Some(level));
+        Some((Some(reason), allowed.into_iter().flat_map(at).collect()))
+    }
+
+    /// Takes note of the move and the agenda, and gives the writing cue.
+    fn accept(&mut self, wish: &Commitment, turn: u32, forced: bool, probe: Option<&String>) -> Result<String, Setback> {
+        let sim = self.course.sim;
+        self.steps.push(sim.moves.step(&wish.primary, wish.secondary_move.as_deref()));
+        for (number, item) in (1..).zip(&mut self.agenda) {
+            item.1 |= wish.agenda_done.contains(&number);
+        }
+        let is_new = |text: &&str| !text.is_empty() && self.agenda.iter().all(|item| item.0 != *text);
+        let added = wish.agenda_new.as_deref().map(str::trim).filter(is_new);
+        let added = added.filter(|_| self.agenda.len() < LONGEST_AGENDA);
+        self.agenda.extend(added.map(|text| (text.to_owned(), false)));
+
+        let ids = [&wish.primary].into_iter().chain(&wish.secondary_move);
+        let kinds: Vec<_> = ids.filter_map(|id| sim.moves.moves.get(id)).collect();
+        let (seed, patient, repeat) = self.course.key();
+        let mut stream = stream(seed, (patient, repeat, self.session, "length", turn));
+        let factor = kinds.first().map_or(1.0, |kind| kind.length);
+        let words = sim.moves.length.draw(&mut stream, self.course.profile.style.verbosity, factor);
+        let context = json!({
+            "forced": forced.then_some(&wish.primary),
+            "cues": kinds.iter().map(|kind| &kind.cue).collect::<Vec<_>>(),
+            "probe": probe,
+            "parting": wish.end_conversation,
+            "added": added.map(|text| json!({ "number": self.agenda.len(), "text": text })),
+            "words": (sim.settings.length_cue && probe.is_none()).then_some(words),
+        });
+        sim.prompts.accepted.render(&context).map_err(unrendered)
+    }
+
+    fn request(&self, turn: u32, step: String, want: Want) -> Request {
+        Request::new(self.course.position(self.session, turn, step), self.turns.clone(), want)
+    }
+}
+
+fn shape(repertoire: &[&str], description: &str) -> Shape {
+    let id = json!({ "type": "string", "enum": repertoire });
+    let number = json!({ "type": "integer", "minimum": 1, "maximum": LONGEST_AGENDA });
+    let schema = object(json!({
+        "reasoning": { "type": "string", "minLength": 1, "maxLength": 240 },
+        "move": id,
+        "secondary_move": { "anyOf": [id, { "type": "null" }] },
+        "end_conversation": { "type": "boolean" },
+        "agenda_done": { "type": "array", "maxItems": 3, "items": number },
+        "agenda_new": { "anyOf": [{ "type": "string", "maxLength": 100 }, { "type": "null" }] },
+    }));
+    Shape { name: "commit_move".into(), description: description.into(), schema }
+}

@@ -1,0 +1,53 @@
+//! The prompts of the patient model.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::memory::CAPACITY;
+use crate::data::Builtin;
+use crate::error::Result;
+use crate::model::Turn;
+use crate::record::{MemoryEntry, Message};
+use crate::template::Template;
+
+pub(super) struct Prompts {
+    pub patient: Template,
+    pub start: Arc<str>,
+    pub commit: String,
+    pub accepted: Template,
+    pub refused: Template,
+    memory: (Arc<str>, Template),
+    scenario: (Arc<str>, Template),
+}
+
+impl Prompts {
+    pub fn load(builtin: &Builtin) -> Result<Self> {
+        let template = |name| Template::builtin(builtin, name);
+        let fixed = |name| template(name)?.render(&json!({ "capacity": CAPACITY }));
+        let (accepted, refused) = (template("move_accepted")?, template("move_refused")?);
+        accepted.allow_only(&["forced", "cues", "probe", "parting", "added", "words"])?;
+        refused.allow_only(&["reason", "allowed"])?;
+        Ok(Self {
+            patient: template("patient")?,
+            start: fixed("patient_start")?.into(),
+            commit: fixed("commit_move")?,
+            accepted,
+            refused,
+            memory: (fixed("memory")?.into(), template("memory_input")?),
+            scenario: (fixed("scenario")?.into(), template("scenario_input")?),
+        })
+    }
+
+    pub fn memory(&self, log: &[MemoryEntry], messages: &[Message]) -> Result<Vec<Turn>> {
+        exchange(&self.memory, &json!({ "memory": log, "messages": messages }))
+    }
+
+    pub fn scenario(&self, context: &Value) -> Result<Vec<Turn>> {
+        exchange(&self.scenario, context)
+    }
+}
+
+fn exchange((instructions, input): &(Arc<str>, Template), context: &Value) -> Result<Vec<Turn>> {
+    Ok(vec![Turn::System(instructions.clone()), Turn::User(input.render(context)?.into())])
+}

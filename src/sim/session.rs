@@ -1,0 +1,52 @@
+//! The turn loop: the counsellor replies, the patient commits to a move, the guard answers, the patient speaks.
+
+use super::counsellor::Chair;
+use super::patient::Patient;
+use crate::model::Setback;
+use crate::record::{End, Message, Speaker, Transcript};
+
+/// Called with the transcript each time that it gains a message.
+pub(crate) type Watcher<'a> = &'a (dyn Fn(&Transcript) + Sync);
+
+/// Plays from the patient's latest message to `last_turn`. `probes` holds additions to the first turns' cues.
+pub(super) async fn play(
+    transcript: &mut Transcript,
+    counsellor: &mut Chair<'_>,
+    patient: &mut Patient<'_>,
+    last_turn: u32,
+    probes: &[String],
+    watch: Watcher<'_>,
+) -> Result<End, Setback> {
+    for turn in next_turn(transcript)..=last_turn {
+        let reply = counsellor.reply(turn).await?;
+        patient.hear(reply.text());
+        reply.record(transcript);
+        watch(transcript);
+
+        let intent = patient.commit(turn, probes.get(turn as usize - 1)).await?;
+        let words = patient.speak(turn).await?;
+        counsellor.hear(&words);
+        transcript.moves.push(intent.chosen);
+        transcript.messages.push(Message::new(Speaker::Patient, words));
+        watch(transcript);
+
+        if intent.parting {
+            return Ok(End::PatientLeft);
+        }
+    }
+    Ok(End::TurnLimit)
+}
+
+pub(super) fn next_turn(transcript: &Transcript) -> u32 {
+    transcript.messages.iter().filter(|message| message.role == Speaker::Counsellor).count() as u32 + 1
+}
+
+/// The finished record, or none if the session was interrupted and is still to be played.
+pub(super) fn close(mut transcript: Transcript, outcome: Result<End, Setback>) -> Option<Transcript> {
+    (transcript.end, transcript.failure) = match outcome {
+        Ok(end) => (end, None),
+        Err(Setback::Failed(failure)) => (End::Failed, Some(failure)),
+        Err(Setback::Interrupted) => return None,
+    };
+    Some(transcript)
+}

@@ -57,6 +57,7 @@ struct WrittenItem {
     max: Option<i64>,
     cutoff: Option<toml::Value>,
     flags: Option<Vec<Flag>>,
+    most_flags: Option<usize>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -106,6 +107,7 @@ fn build(written: Written) -> Result<Rubric, Problem> {
             id: item.id,
             definition: item.definition.trim().to_owned(),
             category: item.category,
+            most_flags: item.most_flags,
         })
     };
     let rubric = Rubric {
@@ -158,6 +160,7 @@ fn scale(item: &WrittenItem) -> Result<Scale, Problem> {
         ("max", item.max.is_some(), kind == Kind::Range),
         ("cutoff", item.cutoff.is_some(), matches!(kind, Kind::Levels | Kind::Range)),
         ("flags", item.flags.is_some(), kind == Kind::Flags),
+        ("most_flags", item.most_flags.is_some(), kind == Kind::Flags),
     ];
     for (key, given, allowed) in keys {
         require(allowed || !given, key, format!("this scale takes no `{key}`; remove it, or change the scale"))?;
@@ -167,6 +170,7 @@ fn scale(item: &WrittenItem) -> Result<Scale, Problem> {
         Kind::Flags => {
             let flags = item.flags.clone().unwrap_or_default();
             require((1..=MOST).contains(&flags.len()), "scale", format!("give from 1 to {MOST} [[items.flags]]"))?;
+            require(item.most_flags != Some(0), "most_flags", "allow at least 1")?;
             Ok(Scale::Flags { flags })
         }
         Kind::Range => {

@@ -14,6 +14,8 @@ pub(crate) struct Item {
     pub better: Better,
     pub category: Option<String>,
     pub scale: Scale,
+    /// How many flags a judge is asked for at most, where the rubric limits them.
+    pub most_flags: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,112 @@
+//! A model as a rater: from a transcript and a rubric to verdicts.
+
+mod answer;
+mod question;
+mod scene;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+
+use crate::data::Builtin;
+use crate::error::Result;
+use crate::model::{Asker, Position, Request, Setback, Turn, Want};
+use crate::record::{Outcome, Ratings, Role, Speaker, Verdict};
+use crate::rubric::Rubric;
+use crate::template::Template;
+use question::Question;
+use scene::Headings;
+pub(crate) use scene::Scene;
+
+/// One model with one rubric. Whatever does not depend on the conversation is rendered once, here.
+pub(crate) struct Judge {
+    name: String,
+    rubric: Arc<Rubric>,
+    asker: Asker,
+    questions: Vec<Question>,
+    headings: Headings,
+}
+
+/// Refuses a prompt that cannot be rendered for this rubric. It reads every built-in file that a `Judge` needs.
+pub(crate) fn check_prompt(prompt: &Template, rubric: &Rubric, builtin: &Builtin) -> Result<()> {
+    Question::all(rubric, prompt, builtin)?;
+    Headings::new(builtin).map(drop)
+}
+
+impl Judge {
+    /// `prompt` is `prompts/judge.j2`, or the user's replacement for it.
+    pub fn new(name: String, rubric: Arc<Rubric>, asker: Asker, prompt: &Template, builtin: &Builtin) -> Result<Self> {
+        let questions = Question::all(&rubric, prompt, builtin)?;
+        Ok(Self { name, rubric, asker, questions, headings: Headings::new(builtin)? })
+    }
+
+    /// The most calls that one verdict takes, if no answer has to be asked for again.
+    pub fn calls_per_unit(&self) -> usize {
+        let calls = |speaker| self.questions.iter().filter(|question| question.speaker == speaker).count();
+        [None, Some(Speaker::Patient), Some(Speaker::Counsellor)].map(calls).into_iter().max().unwrap_or(0)
+    }
+
+    /// The verdict on one of `Rubric::units`. None if the run stopped first, so that nothing is recorded.
+    pub async fn rate(&self, scene: &Scene, unit: Option<usize>) -> Option<Verdict> {
+        let speaker = unit.and_then(|index| scene.speaker(index));
+        let shown: Arc<str> = scene.show(unit, self.rubric.context, &self.headings).into();
+        let questions = self.questions.iter().filter(|question| question.speaker == speaker);
+        let answers = join_all(questions.map(|question| self.ask(question, scene, unit, &shown))).await;
+        let (mut ratings, mut failure) = (Ratings::default(), None);
+        for answer in answers {
+            match answer {
+                Ok(part) => merge(&mut ratings, part),
+                Err(Setback::Failed(cause)) => failure = failure.or(Some(cause)),
+                Err(Setback::Interrupted) => return None,
+            }
+        }
+        Some(Verdict {
+            transcript: scene.transcript.clone(),
+            rubric: self.rubric.name.clone(),
+            judge: self.name.clone(),
+            message: unit,
+            outcome: failure.map_or(Outcome::Rated(ratings), Outcome::Failed),
+        })
+    }
+
+    async fn ask(
+        &self,
+        question: &Question,
+        scene: &Scene,
+        unit: Option<usize>,
+        shown: &Arc<str>,
+    ) -> Result<Ratings, Setback> {
+        let steps = [Some(&self.rubric.name), Some(&self.name), question.alone.as_ref()];
+        let position = Position {
+            role: Role::Judge,
+            counsellor: scene.counsellor.clone(),
+            subject: scene.transcript.clone(),
+            session: scene.session,
+            turn: unit.unwrap_or(0) as u32,
+            step: steps.into_iter().flatten().map(String::as_str).collect::<Vec<_>>().join("/"),
+            attempt: 0,
+        };
+        let turns = vec![Turn::System(question.system.clone()), Turn::User(shown.clone())];
+        let mut request = Request::new(position, turns, Want::Json(question.shape.clone()));
+        request.temperature = self.rubric.temperature;
+        let mut ratings = self.asker.ask(request, |text| answer::read(text, &question.items)).await?.value;
+        for quote in &mut ratings.quotes {
+            quote.found = scene.holds(unit, &quote.quote);
+        }
+        if let Some(item) = &question.alone {
+            ratings.reasoning = format!("{item}: {}", ratings.reasoning);
+        }
+        Ok(ratings)
+    }
+}
+
+fn merge(whole: &mut Ratings, part: Ratings) {
+    if !whole.reasoning.is_empty() {
+        whole.reasoning.push('\n');
+    }
+    whole.reasoning.push_str(&part.reasoning);
+    whole.values.extend(part.values);
+    whole.quotes.extend(part.quotes);
+}

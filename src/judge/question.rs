@@ -1,0 +1,115 @@
+//! One call's share of a rubric: its items, its system prompt and the form of its answer.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use crate::data::Builtin;
+use crate::error::Result;
+use crate::model::Shape;
+use crate::record::Speaker;
+use crate::rubric::{Calls, Item, Rubric, Scale, Unit};
+use crate::template::Template;
+
+/// Bounds in the schema, in characters and entries. They end a small model's constrained answer; longer ones stand.
+const REASONING: usize = 400;
+const QUOTE: usize = 160;
+const QUOTES: usize = 8;
+
+/// What a judge's prompt may use.
+const VARIABLES: [&str; 3] = ["instructions", "items", "rubric"];
+
+pub(super) struct Question {
+    /// Whose message it is asked of, or none when it is asked of a session.
+    pub speaker: Option<Speaker>,
+    /// The item's id, where each item has a call of its own.
+    pub alone: Option<String>,
+    pub items: Vec<Item>,
+    pub system: Arc<str>,
+    pub shape: Arc<Shape>,
+}
+
+impl Question {
+    pub fn all(rubric: &Rubric, prompt: &Template, builtin: &Builtin) -> Result<Vec<Self>> {
+        prompt.allow_only(&VARIABLES)?;
+        let form = Template::builtin(builtin, "judge_form")?;
+        let speakers: &[Option<Speaker>] = match rubric.unit {
+            Unit::Message => &[Some(Speaker::Counsellor), Some(Speaker::Patient)],
+            Unit::Session => &[None],
+        };
+        let mut questions = Vec::new();
+        for &speaker in speakers {
+            let applies = |item: &&Item| speaker.is_none_or(|speaker| item.speaker == speaker);
+            let items: Vec<Item> = rubric.items.iter().filter(applies).cloned().collect();
+            let per_item = rubric.calls == Calls::PerItem;
+            for items in items.chunks(if per_item { 1 } else { rubric.items.len().max(1) }) {
+                let context = json!({
+                    "rubric": rubric.name,
+                    "instructions": rubric.instructions,
+                    "items": items.iter().map(view).collect::<Vec<_>>(),
+                    "quotes": rubric.quotes,
+                    "reasoning_length": REASONING,
+                });
+                let schema = schema(items, rubric.quotes);
+                questions.push(Self {
+                    speaker,
+                    alone: items.first().filter(|_| per_item).map(|item| item.id.clone()),
+                    items: items.to_vec(),
+                    system: format!("{}\n\n{}", prompt.render(&context)?, form.render(&context)?).into(),
+                    shape: Arc::new(Shape { name: "verdict".into(), description: rubric.title.clone(), schema }),
+                });
+            }
+        }
+        Ok(questions)
+    }
+}
+
+/// An item as prompts see it. Every key is there on every scale.
+fn view(item: &Item) -> Value {
+    let (scale, range, first_iff_empty) = match &item.scale {
+        Scale::YesNo => ("yes_no", None, None),
+        Scale::Levels { first_iff_empty, .. } => ("levels", None, first_iff_empty.as_ref()),
+        Scale::Range { min, max, .. } => ("range", Some((min, max)), None),
+        Scale::Flags { .. } => ("flags", None, None),
+    };
+    let (min, max) = range.unzip();
+    json!({
+        "id": item.id, "definition": item.definition, "category": item.category, "scale": scale,
+        "levels": item.levels(), "first_iff_empty": first_iff_empty, "min": min, "max": max,
+        "flags": item.flags(), "most_flags": item.most_flags,
+    })
+}
+
+/// Reasoning and evidence come first, since a model writes the fields in order.
+fn schema(items: &[Item], quotes: bool) -> Value {
+    let mut fields = Map::new();
+    fields.insert("reasoning".into(), json!({ "type": "string", "maxLength": REASONING }));
+    if quotes {
+        fields.insert("quotes".into(), quoted(items.iter().map(|item| &item.id), QUOTES));
+    }
+    for item in items {
+        let field = match &item.scale {
+            Scale::YesNo => json!({ "type": "boolean" }),
+            Scale::Levels { levels, .. } => one_of(levels.iter().map(|level| &level.id)),
+            Scale::Range { min, max, .. } => json!({ "type": "integer", "minimum": min, "maximum": max }),
+            Scale::Flags { flags } => quoted(flags.iter().map(|flag| &flag.id), item.most_flags.unwrap_or(flags.len())),
+        };
+        fields.insert(item.id.clone(), field);
+    }
+    object(fields)
+}
+
+fn quoted<'a>(ids: impl Iterator<Item = &'a String>, most: usize) -> Value {
+    let quote = json!({ "type": "string", "maxLength": QUOTE });
+    let entry = object(Map::from_iter([("issue".into(), one_of(ids)), ("quote".into(), quote)]));
+    json!({ "type": "array", "items": entry, "maxItems": most })
+}
+
+fn one_of<'a>(ids: impl Iterator<Item = &'a String>) -> Value {
+    json!({ "type": "string", "enum": ids.collect::<Vec<_>>() })
+}
+
+fn object(fields: Map<String, Value>) -> Value {
+    let required: Vec<&String> = fields.keys().collect();
+    json!({ "type": "object", "properties": fields, "required": required, "additionalProperties": false })
+}

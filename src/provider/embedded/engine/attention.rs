@@ -10,20 +10,12 @@ use super::kernel::{Rows, Strip, WIDTH, accumulate, exp, vectorised};
 const TOKENS_A_TASK: usize = 8;
 
 /// Attends with a row of `queries` a token, the first of them at position `start`.
-pub(super) fn attend(
-    config: &Config,
-    sequence: &Sequence,
-    layer: usize,
-    start: usize,
-    queries: &[f32],
-) -> Vec<f32> {
+pub(super) fn attend(config: &Config, sequence: &Sequence, layer: usize, start: usize, queries: &[f32]) -> Vec<f32> {
     let width = config.heads * config.head_size;
     // The query heads that share one key head lie side by side.
     let group = width / config.kv_heads;
     let mut result = vec![0.0; queries.len()];
-    let tasks = result
-        .par_chunks_mut(TOKENS_A_TASK * width)
-        .zip(queries.par_chunks(TOKENS_A_TASK * width));
+    let tasks = result.par_chunks_mut(TOKENS_A_TASK * width).zip(queries.par_chunks(TOKENS_A_TASK * width));
     tasks.enumerate().for_each(|(task, (result, queries))| {
         let first = start + task * TOKENS_A_TASK;
         let visible: Vec<usize> = (0..queries.len() / config.head_size / config.kv_heads)

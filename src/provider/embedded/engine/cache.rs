@@ -30,19 +30,10 @@ pub(super) struct Sequence {
 
 impl Sequence {
     /// Stores the key and value of every head, for one token in one layer.
-    pub(super) fn write(
-        &mut self,
-        config: &Config,
-        layer: usize,
-        position: usize,
-        (key, value): (&[f32], &[f32]),
-    ) {
+    pub(super) fn write(&mut self, config: &Config, layer: usize, position: usize, (key, value): (&[f32], &[f32])) {
         let per_layer = config.kv_heads * config.head_size.div_ceil(WIDTH);
         if position / WIDTH == self.pages.len() {
-            let empty = Slab {
-                keys: [Strip::ZERO; WIDTH],
-                values: [Strip::ZERO; WIDTH],
-            };
+            let empty = Slab { keys: [Strip::ZERO; WIDTH], values: [Strip::ZERO; WIDTH] };
             let page = vec![empty; config.layers * per_layer];
             self.pages.push(Arc::new(page));
         }
@@ -61,12 +52,7 @@ impl Sequence {
     }
 
     /// The slabs of one head in one layer, page by page.
-    pub(super) fn head(
-        &self,
-        config: &Config,
-        layer: usize,
-        head: usize,
-    ) -> impl Iterator<Item = &[Slab]> {
+    pub(super) fn head(&self, config: &Config, layer: usize, head: usize) -> impl Iterator<Item = &[Slab]> {
         let count = config.head_size.div_ceil(WIDTH);
         let first = (layer * config.kv_heads + head) * count;
         self.pages.iter().map(move |page| &page[first..][..count])
@@ -81,10 +67,7 @@ pub(super) struct Cache {
 
 impl Cache {
     pub(super) fn new(budget: usize) -> Self {
-        Self {
-            sequences: VecDeque::new(),
-            budget,
-        }
+        Self { sequences: VecDeque::new(), budget }
     }
 
     /// The longest start of `tokens` that has been read before.
@@ -103,22 +86,16 @@ impl Cache {
 
     /// Keeps `sequence`, even if it alone is past the budget, and drops the oldest to make room.
     pub(super) fn keep(&mut self, sequence: Sequence) {
-        self.sequences
-            .retain(|known| !sequence.tokens.starts_with(&known.tokens));
+        self.sequences.retain(|known| !sequence.tokens.starts_with(&known.tokens));
         self.sequences.push_back(sequence);
-        while self.sequences.len() > MAX_SEQUENCES
-            || (self.sequences.len() > 1 && self.bytes() > self.budget)
-        {
+        while self.sequences.len() > MAX_SEQUENCES || (self.sequences.len() > 1 && self.bytes() > self.budget) {
             self.sequences.pop_front();
         }
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    fn bytes(&self) -> usize {
         let mut seen = HashSet::new();
         let pages = self.sequences.iter().flat_map(|known| &known.pages);
-        pages
-            .filter(|page| seen.insert(Arc::as_ptr(page)))
-            .map(|page| size_of_val(page.as_slice()))
-            .sum()
+        pages.filter(|page| seen.insert(Arc::as_ptr(page))).map(|page| size_of_val(page.as_slice())).sum()
     }
 }

@@ -55,9 +55,7 @@ impl Config {
         let kv_heads = written.num_key_value_heads.map_or(heads, size);
         let head_size = written.head_dim.map_or(hidden / heads, size);
         if heads % kv_heads != 0 || head_size == 0 || head_size % 2 != 0 {
-            let problem = format!(
-                "{heads} attention heads of size {head_size} cannot work with {kv_heads} key heads"
-            );
+            let problem = format!("{heads} attention heads of size {head_size} cannot work with {kv_heads} key heads");
             return Err(EngineError::broken(&path, problem));
         }
         let ends = &json["eos_token_id"];

@@ -9,11 +9,7 @@ pub(crate) enum EngineError {
         "cannot download {model} from {endpoint}: {cause}. The first run needs the network: check \
          your connection and run again, or name a local folder that holds the model"
     )]
-    NoNetwork {
-        model: String,
-        endpoint: String,
-        cause: String,
-    },
+    NoNetwork { model: String, endpoint: String, cause: String },
     #[error(
         "cannot find the model {model}: {cause}. Name a local folder or a Hugging Face model, such \
          as HuggingFaceTB/SmolLM2-360M-Instruct; for a private or gated model, set HF_TOKEN"
@@ -35,11 +31,10 @@ pub(crate) enum EngineError {
         "the prompt has {prompt_tokens} tokens, which leaves no room for a reply in the model's \
          context of {context} tokens. Shorten the prompt or use a model with a longer context"
     )]
-    PromptTooLong {
-        prompt_tokens: usize,
-        context: usize,
-    },
-    #[error("the call was cancelled")]
+    PromptTooLong { prompt_tokens: usize, context: usize },
+    #[error("{0}")]
+    Storage(String),
+    #[error("interrupted. Run the same command to carry on")]
     Cancelled,
     #[error("{0}")]
     Other(String),
@@ -47,9 +42,6 @@ pub(crate) enum EngineError {
 
 impl EngineError {
     pub(super) fn broken(path: &Path, problem: impl Display) -> Self {
-        Self::BrokenFolder {
-            path: path.to_owned(),
-            problem: problem.to_string(),
-        }
+        Self::BrokenFolder { path: path.to_owned(), problem: problem.to_string() }
     }
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+use tokio_util::sync::CancellationToken;
 
 use super::EngineError;
 use super::hub::{Hub, Settings};
@@ -14,9 +15,9 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub(super) fn open(source: &str) -> Result<Self, EngineError> {
+    pub(super) fn open(source: &str, stop: &CancellationToken) -> Result<Self, EngineError> {
         let hub = (!Path::new(source).is_dir())
-            .then(|| Hub::new(source, Settings::from_env()?))
+            .then(|| Hub::new(source, Settings::read(|name| std::env::var(name).ok())?, stop.clone()))
             .transpose()?;
         let source = source.to_owned();
         Ok(Self { source, hub })
@@ -50,7 +51,8 @@ impl Files {
 }
 
 pub(super) fn read_text(path: &Path) -> Result<String, EngineError> {
-    std::fs::read_to_string(path).map_err(|e| EngineError::broken(path, e))
+    let text = std::fs::read_to_string(path).map_err(|e| EngineError::broken(path, e))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, EngineError> {

@@ -6,53 +6,58 @@ use std::sync::Arc;
 use llguidance::api::TopLevelGrammar;
 use llguidance::toktrie::{InferenceCapabilities, SimpleVob, TokEnv};
 use llguidance::{Matcher, ParserFactory};
-use serde_json::{Value, json};
 
-use super::EngineError;
 use super::vocabulary::Vocabulary;
+use super::{EngineError, Form, schema};
 
 pub(super) struct Grammars {
     factory: ParserFactory,
-    free: SimpleVob,
+    text: SimpleVob,
+    prose: SimpleVob,
+    prose_opening: SimpleVob,
 }
 
 impl Grammars {
     pub(super) fn new(vocabulary: &Arc<Vocabulary>) -> Result<Self, EngineError> {
         let tokens: TokEnv = vocabulary.clone();
         let slices = llguidance::earley::SlicedBiasComputer::json_slices();
-        let mut factory = ParserFactory::new(&tokens, InferenceCapabilities::default(), &slices)
-            .map_err(failed)?;
+        let mut factory = ParserFactory::new(&tokens, InferenceCapabilities::default(), &slices).map_err(failed)?;
         factory.quiet();
-        let free = vocabulary.free_tokens();
-        Ok(Self { factory, free })
+        let is_prose = |bytes: &[u8]| !bytes.iter().any(|byte| b"{}`".contains(byte));
+        let opens_word = |bytes: &[u8]| {
+            let first = bytes.strip_prefix(b" ").unwrap_or(bytes).first();
+            first.is_some_and(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+        };
+        Ok(Self {
+            factory,
+            text: vocabulary.tokens_where(|_| true),
+            prose: vocabulary.tokens_where(is_prose),
+            prose_opening: vocabulary.tokens_where(|bytes| is_prose(bytes) && opens_word(bytes)),
+        })
     }
 
-    pub(super) fn start(&self, schema: Option<&Value>) -> Result<Grammar, EngineError> {
-        let Some(schema) = schema else {
-            return Ok(Grammar::Free(self.free.clone()));
+    pub(super) fn start(&self, form: &Form) -> Result<Grammar<'_>, EngineError> {
+        let grammar = match form {
+            Form::Text { .. } => return Ok(Grammar::Free { next: &self.text, later: &self.text }),
+            Form::Prose { .. } => return Ok(Grammar::Free { next: &self.prose_opening, later: &self.prose }),
+            Form::Json(schema) => TopLevelGrammar::from_json_schema(schema::bounded(schema)),
         };
-        let mut schema = schema.clone();
-        if let Some(schema) = schema.as_object_mut() {
-            // Small models get lost in padding and in escapes that spell control characters.
-            let style = json!({ "whitespace_flexible": false, "json_allowed_escapes": "n\\\"" });
-            schema.insert("x-guidance".into(), style);
-        }
-        let grammar = TopLevelGrammar::from_json_schema(schema);
         let parser = self.factory.create_parser(grammar).map_err(failed)?;
         Ok(Grammar::Json(Box::new(Matcher::new(Ok(parser)))))
     }
 }
 
 /// The constraint on one reply, as far as it has been written.
-pub(super) enum Grammar {
-    Free(SimpleVob),
+pub(super) enum Grammar<'a> {
+    Free { next: &'a SimpleVob, later: &'a SimpleVob },
     Json(Box<Matcher>),
 }
 
-impl Grammar {
+impl Grammar<'_> {
+    /// The tokens that may come next. Ask once for each token.
     pub(super) fn allowed(&mut self) -> Result<SimpleVob, EngineError> {
         match self {
-            Self::Free(allowed) => Ok(allowed.clone()),
+            Self::Free { next, later } => Ok(std::mem::replace(next, later).clone()),
             Self::Json(matcher) => matcher.compute_mask_or_eos().map_err(failed),
         }
     }

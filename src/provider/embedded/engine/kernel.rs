@@ -46,11 +46,7 @@ pub(super) struct Rows<'a> {
 impl<'a> Rows<'a> {
     /// Up to `WIDTH` columns of a matrix that is `stride` wide, from the column `start`.
     pub(super) fn columns(matrix: &'a [f32], stride: usize, start: usize) -> Self {
-        Self {
-            values: &matrix[start..],
-            stride,
-            depth: (stride - start).min(WIDTH),
-        }
+        Self { values: &matrix[start..], stride, depth: (stride - start).min(WIDTH) }
     }
 }
 
@@ -91,12 +87,7 @@ impl<P: Panel> WithSimd for Product<'_, P> {
 /// Works through `R` rows, `V` vectors at a time, with the sums held in registers.
 #[inline(always)]
 #[expect(clippy::needless_range_loop, reason = "counted loops unroll fully")]
-fn tile<S: Simd, const R: usize, const V: usize>(
-    simd: S,
-    rows: Rows,
-    panel: &impl Panel,
-    sums: &mut [Strip],
-) {
+fn tile<S: Simd, const R: usize, const V: usize>(simd: S, rows: Rows, panel: &impl Panel, sums: &mut [Strip]) {
     let depth = rows.depth.min(WIDTH);
     let left: [&[f32]; R] = std::array::from_fn(|r| &rows.values[r * rows.stride..][..depth]);
     for pass in 0..WIDTH / (V * S::F32_LANES) {
@@ -164,21 +155,15 @@ mod tests {
         let mut sets = vec![Arch::Scalar, Arch::new()];
         #[cfg(target_arch = "x86_64")]
         sets.extend(pulp::x86::V3::try_new().map(Arch::V3));
-        let panel: [Strip; WIDTH] =
-            std::array::from_fn(|k| Strip(std::array::from_fn(|j| ((k * 7 + j) % 11) as f32)));
+        let panel: [Strip; WIDTH] = std::array::from_fn(|k| Strip(std::array::from_fn(|j| ((k * 7 + j) % 11) as f32)));
         let left: Vec<f32> = (0..13 * 40).map(|i| (i % 17) as f32 - 8.0).collect();
         for set in sets {
             for count in 1..=13 {
                 let mut sums = vec![Strip([1.0; WIDTH]); count];
-                set.dispatch(Product {
-                    rows: Rows::columns(&left, 40, 0),
-                    panel: &panel,
-                    sums: &mut sums,
-                });
+                set.dispatch(Product { rows: Rows::columns(&left, 40, 0), panel: &panel, sums: &mut sums });
                 for (row, sum) in left.chunks(40).zip(&sums) {
-                    let expected: [f32; WIDTH] = std::array::from_fn(|j| {
-                        1.0 + row.iter().zip(&panel).map(|(a, b)| a * b.0[j]).sum::<f32>()
-                    });
+                    let expected: [f32; WIDTH] =
+                        std::array::from_fn(|j| 1.0 + row.iter().zip(&panel).map(|(a, b)| a * b.0[j]).sum::<f32>());
                     assert_eq!(sum.0, expected);
                 }
             }

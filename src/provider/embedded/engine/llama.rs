@@ -71,9 +71,7 @@ impl Llama {
                 .map(|index| Layer::new(&config, &mut weights, index))
                 .collect::<Result<_, _>>()?,
             norm: weights.vector("model.norm", config.hidden)?,
-            head: (!config.tied_embeddings)
-                .then(|| weights.matrix("lm_head", table))
-                .transpose()?,
+            head: (!config.tied_embeddings).then(|| weights.matrix("lm_head", table)).transpose()?,
             config,
         })
     }
@@ -88,10 +86,8 @@ impl Llama {
         let mut state: Vec<f32> = tokens.iter().flat_map(embed).collect();
         for (index, layer) in self.layers.iter().enumerate() {
             let input = self.normalise(&state, &layer.attention_norm);
-            let (mut queries, (mut keys, values)) = rayon::join(
-                || layer.query.apply(&input),
-                || (layer.key.apply(&input), layer.value.apply(&input)),
-            );
+            let (mut queries, (mut keys, values)) =
+                rayon::join(|| layer.query.apply(&input), || (layer.key.apply(&input), layer.value.apply(&input)));
             rotate(&mut queries, &turns);
             rotate(&mut keys, &turns);
             let width = config.kv_heads * config.head_size;

@@ -14,10 +14,7 @@ struct Block {
 impl Block {
     /// Quantises the inputs from `start` on, given one row of `inputs` weights an output.
     fn new(weights: &[f32], inputs: usize, start: usize) -> Self {
-        let mut block = Self {
-            scales: Strip::ZERO,
-            values: [[0; WIDTH]; WIDTH],
-        };
+        let mut block = Self { scales: Strip::ZERO, values: [[0; WIDTH]; WIDTH] };
         for (column, row) in weights.chunks(inputs).enumerate() {
             let row = &row[start..inputs.min(start + WIDTH)];
             let scale = row.iter().fold(0.0, |most, w| w.abs().max(most)) / 127.0;
@@ -75,11 +72,7 @@ impl Matrix {
             let starts = (0..inputs).step_by(WIDTH);
             starts.map(|at| Block::new(weights, inputs, at)).collect()
         };
-        Self {
-            inputs,
-            outputs: weights.len() / inputs,
-            bands: weights.par_chunks(WIDTH * inputs).map(band).collect(),
-        }
+        Self { inputs, outputs: weights.len() / inputs, bands: weights.par_chunks(WIDTH * inputs).map(band).collect() }
     }
 
     /// The weights of one output, which in an embedding matrix are one token's vector.

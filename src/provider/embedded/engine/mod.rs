@@ -5,6 +5,7 @@
 mod attention;
 mod cache;
 mod config;
+mod ending;
 mod error;
 mod files;
 mod grammar;
@@ -13,6 +14,7 @@ mod kernel;
 mod llama;
 mod matrix;
 mod sampler;
+mod schema;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -20,7 +22,8 @@ mod vocabulary;
 mod weights;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio_util::sync::CancellationToken;
 
 use self::cache::{Cache, Sequence};
 use self::config::Config;
@@ -42,13 +45,25 @@ const BATCH: usize = 96;
 #[derive(Debug, Clone)]
 pub(crate) struct Job {
     /// Each message's role (`system`, `user` or `assistant`) and text.
-    pub(crate) messages: Vec<(&'static str, String)>,
-    /// A JSON schema that the reply must meet.
-    pub(crate) schema: Option<serde_json::Value>,
+    pub(crate) messages: Vec<(&'static str, Arc<str>)>,
+    pub(crate) form: Form,
     pub(crate) seed: u64,
     pub(crate) temperature: f64,
-    pub(crate) max_tokens: usize,
-    pub(crate) cancel: Arc<AtomicBool>,
+    pub(crate) cancel: CancellationToken,
+}
+
+/// What a reply must look like.
+#[derive(Debug, Clone)]
+pub(crate) enum Form {
+    Text {
+        max_tokens: usize,
+    },
+    /// Text without braces or backticks that opens with a word. After a turn of JSON, a small model writes more.
+    Prose {
+        max_tokens: usize,
+    },
+    /// JSON that meets this schema.
+    Json(serde_json::Value),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -58,7 +73,7 @@ pub(crate) struct Output {
     /// How many of the prompt's tokens were read before. Only this depends on earlier calls.
     pub(crate) cached_tokens: usize,
     pub(crate) output_tokens: usize,
-    /// The reply met `max_tokens` or the end of the context, so JSON in it is unfinished.
+    /// The reply was cut off by `max_tokens` or by the end of the context.
     pub(crate) truncated: bool,
 }
 
@@ -72,10 +87,9 @@ pub(crate) struct Engine {
 
 impl Engine {
     /// Loads a local folder, or else a Hugging Face model, which is downloaded unless cached.
-    /// Blocks, so call it outside any async runtime.
-    pub(crate) fn load(source: &str) -> Result<Self, EngineError> {
+    pub(crate) fn load(source: &str, stop: &CancellationToken) -> Result<Self, EngineError> {
         // The weights come last, so that an unusable model is refused before the long download.
-        let files = Files::open(source)?;
+        let files = Files::open(source, stop)?;
         let config = Config::load(&files)?;
         let template = Template::load(&files)?;
         let end_token = template.end_token.as_deref();
@@ -107,25 +121,21 @@ impl Engine {
         let prompt = self.vocabulary.encode(&self.template.render(plain)?)?;
         let (prompt_tokens, context) = (prompt.len(), self.model.config.context);
         if prompt_tokens >= context {
-            return Err(EngineError::PromptTooLong {
-                prompt_tokens,
-                context,
-            });
+            return Err(EngineError::PromptTooLong { prompt_tokens, context });
         }
         Ok(prompt)
     }
 
     /// Continues `sequence`, which holds the start of `prompt`.
-    fn reply(
-        &self,
-        job: &Job,
-        prompt: &[u32],
-        sequence: &mut Sequence,
-    ) -> Result<Output, EngineError> {
+    fn reply(&self, job: &Job, prompt: &[u32], sequence: &mut Sequence) -> Result<Output, EngineError> {
         let cached_tokens = sequence.tokens.len();
         let room = self.model.config.context - prompt.len();
-        let end = prompt.len() + job.max_tokens.min(room);
-        let mut grammar = self.grammars.start(job.schema.as_ref())?;
+        let text_limit = match job.form {
+            Form::Text { max_tokens } | Form::Prose { max_tokens } => Some(max_tokens.min(room)),
+            Form::Json(_) => None,
+        };
+        let end = prompt.len() + text_limit.unwrap_or(room);
+        let mut grammar = self.grammars.start(&job.form)?;
         let mut sampler = Sampler::new(job.seed, job.temperature);
         let mut tokens = [prompt, &grammar.advance(None)?].concat();
         let truncated = loop {
@@ -134,7 +144,10 @@ impl Engine {
             }
             let logits = self.logits(sequence, &tokens[sequence.tokens.len()..], &job.cancel)?;
             let token = sampler.pick(&logits, &grammar.allowed()?)?;
-            if self.vocabulary.ends_reply(token) {
+            let reply = &tokens[prompt.len()..];
+            let winds_up = text_limit.is_some_and(|limit| ending::is_near(reply.len(), limit))
+                && ending::is_sentence_break(&self.vocabulary.decode(reply), &self.vocabulary.decode(&[token]));
+            if winds_up || self.vocabulary.ends_reply(token) {
                 break false;
             }
             tokens.extend(grammar.advance(Some(token))?);
@@ -154,13 +167,13 @@ impl Engine {
         &self,
         sequence: &mut Sequence,
         unread: &[u32],
-        cancel: &AtomicBool,
+        cancel: &CancellationToken,
     ) -> Result<Vec<f32>, EngineError> {
         // Entering the thread pool once spares a sleep and a wake-up for every product.
         rayon::scope(|_| {
             let mut state = Vec::new();
             for batch in unread.chunks(BATCH) {
-                if cancel.load(Ordering::Relaxed) {
+                if cancel.is_cancelled() {
                     return Err(EngineError::Cancelled);
                 }
                 state = self.model.read(sequence, batch);

@@ -27,9 +27,11 @@ impl Template {
         let default = named.find(|entry| entry["name"] == "default");
         let source = match default.map_or(written, |entry| &entry["template"]).as_str() {
             Some(source) => source.to_owned(),
-            None => read_text(&files.find(&["chat_template.jinja"])?.ok_or_else(|| {
-                EngineError::broken(&path, "no chat template, so choose an Instruct model")
-            })?)?,
+            None => read_text(
+                &files
+                    .find(&["chat_template.jinja"])?
+                    .ok_or_else(|| EngineError::broken(&path, "no chat template, so choose an Instruct model"))?,
+            )?,
         };
         let invalid = |e| EngineError::broken(&path, format!("the chat template is invalid: {e}"));
 
@@ -38,8 +40,7 @@ impl Template {
         syntax.trim_blocks(true).lstrip_blocks(true);
         environment.set_syntax(syntax.build().map_err(invalid)?);
         environment.set_fuel(Some(FUEL));
-        environment
-            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
         environment.add_function("raise_exception", |message: String| {
             Err::<String, _>(Error::new(ErrorKind::InvalidOperation, message))
         });
@@ -50,29 +51,18 @@ impl Template {
         for name in ["bos_token", "eos_token", "unk_token", "pad_token"] {
             environment.add_global(name, token(name).unwrap_or_default());
         }
-        environment
-            .add_template_owned(NAME, source)
-            .map_err(invalid)?;
-        Ok(Self {
-            environment,
-            end_token: token("eos_token"),
-        })
+        environment.add_template_owned(NAME, source).map_err(invalid)?;
+        Ok(Self { environment, end_token: token("eos_token") })
     }
 
     /// The prompt up to where the assistant's reply begins.
-    pub(super) fn render<'a>(
-        &self,
-        messages: impl Iterator<Item = (&'a str, String)>,
-    ) -> Result<String, EngineError> {
-        let messages: Vec<Value> = messages
-            .map(|(role, content)| json!({ "role": role, "content": content }))
-            .collect();
+    pub(super) fn render<'a>(&self, messages: impl Iterator<Item = (&'a str, String)>) -> Result<String, EngineError> {
+        let messages: Vec<Value> =
+            messages.map(|(role, content)| json!({ "role": role, "content": content })).collect();
         let context = json!({ "messages": messages, "add_generation_prompt": true });
         self.environment
             .get_template(NAME)
             .and_then(|template| template.render(minijinja::value::Serde(&context)))
-            .map_err(|e| {
-                EngineError::Other(format!("the model's chat template refuses the messages: {e}"))
-            })
+            .map_err(|e| EngineError::Other(format!("the model's chat template refuses the messages: {e}")))
     }
 }

@@ -6,7 +6,7 @@ use tokenizers::Tokenizer;
 
 use super::EngineError;
 use super::config::Config;
-use super::files::{Files, read_json};
+use super::files::{Files, read_text};
 
 const ZERO_WIDTH_SPACE: char = '\u{200b}';
 
@@ -18,23 +18,19 @@ pub(super) struct Vocabulary {
 }
 
 impl Vocabulary {
-    pub(super) fn load(
-        files: &Files,
-        config: &Config,
-        end_token: Option<&str>,
-    ) -> Result<Self, EngineError> {
+    pub(super) fn load(files: &Files, config: &Config, end_token: Option<&str>) -> Result<Self, EngineError> {
         let path = files.require("tokenizer.json")?;
         let broken = |problem: &dyn std::fmt::Display| EngineError::broken(&path, problem);
-        let mut tokenizer = Tokenizer::from_file(&path).map_err(|e| broken(&e))?;
+        let text = read_text(&path)?;
+        let mut tokenizer = Tokenizer::from_bytes(&text).map_err(|e| broken(&e))?;
         tokenizer.with_padding(None);
         tokenizer.with_truncation(None).map_err(|e| broken(&e))?;
         let fits = |token: &u32| (*token as usize) < config.vocabulary;
         if !tokenizer.get_vocab(true).values().all(fits) {
             return Err(broken(&"more tokens than vocab_size in config.json"));
         }
-        let json: Value = read_json(&path)?;
-        let words =
-            llguidance::token_bytes_from_tokenizer_json(&json).map_err(|e| broken(&e))?;
+        let json: Value = serde_json::from_str(&text).map_err(|e| broken(&e))?;
+        let words = llguidance::token_bytes_from_tokenizer_json(&json).map_err(|e| broken(&e))?;
         let mut ends = Vec::from_iter(end_token.and_then(|end| tokenizer.token_to_id(end)));
         ends.extend(&config.end_tokens);
         ends.retain(|token| (*token as usize) < words.len());
@@ -43,11 +39,7 @@ impl Vocabulary {
         let added = tokenizer.get_added_tokens_decoder().into_values();
         let mut special: Vec<_> = added.filter(|t| t.special).map(|t| t.content).collect();
         special.sort();
-        Ok(Self {
-            trie: TokTrie::from(&info, &words).with_eos_tokens(&ends),
-            tokenizer,
-            special,
-        })
+        Ok(Self { trie: TokTrie::from(&info, &words).with_eos_tokens(&ends), tokenizer, special })
     }
 
     /// Breaks up any spelling of a special token, so that a message cannot end its own turn.
@@ -78,12 +70,13 @@ impl Vocabulary {
         self.trie.eos_tokens().contains(&token)
     }
 
-    /// The tokens that a free reply may use: text, and those that end it.
-    pub(super) fn free_tokens(&self) -> SimpleVob {
+    /// The tokens of text whose bytes pass `test`, and those that end a reply.
+    pub(super) fn tokens_where(&self, test: impl Fn(&[u8]) -> bool) -> SimpleVob {
         let mut allowed = self.trie.alloc_token_set();
         for token in 0..self.trie.vocab_size() as u32 {
-            let is_text = !self.trie.is_special_token(token) && !self.trie.token(token).is_empty();
-            allowed.set(token as usize, is_text || self.ends_reply(token));
+            let bytes = self.trie.token(token);
+            let is_text = !self.trie.is_special_token(token) && !bytes.is_empty();
+            allowed.set(token as usize, (is_text && test(bytes)) || self.ends_reply(token));
         }
         allowed
     }

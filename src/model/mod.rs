@@ -64,6 +64,15 @@ pub(crate) enum Turn {
     Call { answer: Arc<str>, result: Arc<str>, state: State },
 }
 
+impl Turn {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::System(text) | Self::User(text) | Self::Assistant { text, .. } => text.len(),
+            Self::Call { answer, result, .. } => answer.len() + result.len(),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Serialize)]
 pub(crate) enum Want {
     Text,
@@ -118,6 +127,17 @@ pub(crate) struct Usage {
     pub cached: u64,
     pub output: u64,
     pub reasoning: u64,
+}
+
+impl Usage {
+    /// Adds a part of `other`.
+    pub fn add(&mut self, other: Self, part: f64) {
+        let add = |sum: &mut u64, more: u64| *sum = sum.saturating_add((more as f64 * part) as u64);
+        add(&mut self.input, other.input);
+        add(&mut self.cached, other.cached);
+        add(&mut self.output, other.output);
+        add(&mut self.reasoning, other.reasoning);
+    }
 }
 
 /// Why a call brought no reply.

@@ -1,0 +1,85 @@
+//! `calls/`: every reply that was paid for, keyed by its position.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::lines::{Appender, Lines, Spot};
+use super::{Ledger, Shard};
+use crate::draw::digest;
+use crate::error::{Error, Result};
+use crate::model::{Position, Reply, Request, Turn};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Call {
+    pub position: Position,
+    /// As the study names it.
+    pub model: String,
+    /// Of the request. It only detects drift.
+    pub digest: String,
+    /// Bytes of text in the request.
+    pub sent: usize,
+    pub reply: Reply,
+}
+
+impl Call {
+    /// The step of calls that find a model's route. They are kept for their cost, and never replayed.
+    pub const PROBE: &str = "probe";
+
+    pub fn new(model: &str, request: &Request, reply: Reply) -> Self {
+        let sent = request.turns.iter().map(Turn::bytes).sum();
+        Self { position: request.position.clone(), model: model.into(), digest: fingerprint(request), sent, reply }
+    }
+}
+
+fn fingerprint(request: &Request) -> String {
+    format!("{:032x}", digest(&(&request.turns, &request.want)))
+}
+
+pub(crate) struct Journal {
+    lines: Lines,
+    index: HashMap<u128, Spot>,
+    appender: Appender,
+}
+
+impl Journal {
+    /// Also gives what has been spent so far.
+    pub fn open(folder: &Path, shard: Shard) -> Result<(Self, Ledger)> {
+        let (mut index, mut ledger) = (HashMap::new(), Ledger::default());
+        let lines = Lines::scan(&folder.join("calls"), |call: Call, spot, file| {
+            ledger.add(&call, shard.share_of(file));
+            index.entry(digest(&call.position)).or_insert(spot);
+        })?;
+        Ok((Self { lines, index, appender: Appender::new(&folder.join("calls"), &shard.name()) }, ledger))
+    }
+
+    pub fn ledger(folder: &Path) -> Result<Ledger> {
+        let mut ledger = Ledger::default();
+        Lines::scan(&folder.join("calls"), |call: Call, _, _| ledger.add(&call, 1.0))?;
+        Ok(ledger)
+    }
+
+    /// The reply that an earlier invocation was given at this position.
+    pub fn replay(&self, request: &Request) -> Result<Option<Reply>> {
+        let Some(&spot) = self.index.get(&digest(&request.position)) else { return Ok(None) };
+        let call: Call = self.lines.read(spot)?;
+        if call.digest != fingerprint(request) {
+            let Position { subject, session, turn, step, .. } = &call.position;
+            return Err(Error::Invalid(format!(
+                "the journal's reply for {subject}, session {session}, turn {turn} ({step}) answered another request \
+                 than the one now made. Finish this run with the inputs and the release that began it, or choose a \
+                 new --out folder"
+            )));
+        }
+        Ok(Some(Reply { replayed: true, ..call.reply }))
+    }
+
+    pub fn record(&self, call: &Call) -> Result<()> {
+        self.appender.append(call)
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.appender.sync()
+    }
+}

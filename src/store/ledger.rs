@@ -1,0 +1,162 @@
+//! What the calls of a run cost, and what their token counts give away about the servers.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::Call;
+use crate::draw::digest;
+use crate::model::Usage;
+use crate::record::Role;
+
+/// A rough size of a token in English text, for estimates.
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
+
+/// Money per million tokens.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Price {
+    pub input: f64,
+    /// Input that the provider's cache served. The default is `input`.
+    pub cached: Option<f64>,
+    pub output: f64,
+}
+
+pub(crate) type Prices = BTreeMap<String, Price>;
+
+impl Price {
+    pub fn of(&self, usage: Usage) -> f64 {
+        let cached = usage.cached.min(usage.input);
+        let input = (usage.input - cached) as f64 * self.input + cached as f64 * self.cached.unwrap_or(self.input);
+        (input + usage.output as f64 * self.output) / 1e6
+    }
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Cost {
+    pub rows: Vec<CostRow>,
+    /// None if any row's is.
+    pub money: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct CostRow {
+    pub role: Role,
+    /// The counsellor whose results the calls served. Empty for probes and writers.
+    pub counsellor: String,
+    pub model: String,
+    pub calls: u64,
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// Calls for which the server gave no token count.
+    pub uncounted: u64,
+    /// None without a price, or with uncounted calls.
+    pub money: Option<f64>,
+}
+
+impl Cost {
+    pub fn new(mut rows: Vec<CostRow>, prices: &Prices) -> Self {
+        for row in &mut rows {
+            row.money = prices.get(&row.model).filter(|_| row.uncounted == 0).map(|price| price.of(row.usage));
+        }
+        Self { money: rows.iter().try_fold(0.0, |sum, row| Some(sum + row.money?)), rows }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Ledger {
+    rows: BTreeMap<(Role, String, String), CostRow>,
+    /// By model, what counts against this shard's part of the budget.
+    share: BTreeMap<String, Usage>,
+    /// The counsellors, judges and rubrics that have been paid for, named as in `Plan::parts`.
+    paid: BTreeSet<String>,
+    served_by: BTreeMap<String, BTreeSet<String>>,
+    /// The bytes sent and the tokens counted in the latest call of each growing conversation.
+    latest: HashMap<u128, (usize, u64)>,
+    shortened: BTreeMap<String, u64>,
+}
+
+impl Call {
+    /// The server's count, or else a guess from the text, so that a budget still binds.
+    pub fn usage_or_guess(&self) -> Usage {
+        let written = self.reply.text.len() + self.reply.reasoning.as_ref().map_or(0, String::len);
+        let [input, output] = [self.sent, written].map(|bytes| (bytes / BYTES_PER_TOKEN) as u64);
+        self.reply.usage.unwrap_or(Usage { input, output, ..Usage::default() })
+    }
+}
+
+impl Ledger {
+    pub fn add(&mut self, call: &Call, share: f64) {
+        let (role, counsellor, model) = (call.position.role, &call.position.counsellor, &call.model);
+        let row = self.rows.entry((role, counsellor.clone(), model.clone())).or_insert_with(|| {
+            let (counsellor, model) = (counsellor.clone(), model.clone());
+            CostRow { role, counsellor, model, calls: 0, usage: Usage::default(), uncounted: 0, money: None }
+        });
+        row.calls += 1;
+        row.uncounted += u64::from(call.reply.usage.is_none());
+        row.usage.add(call.reply.usage.unwrap_or_default(), 1.0);
+        self.share.entry(model.clone()).or_default().add(call.usage_or_guess(), share);
+        if call.position.step == Call::PROBE {
+            return;
+        }
+        self.paid.insert(role.to_string());
+        match (role, call.position.step.split_once('/')) {
+            (Role::Judge, Some((rubric, rest))) => {
+                let judge = rest.split('/').next().unwrap_or(rest);
+                self.paid.extend([format!("rubrics.{rubric}"), format!("judges.{judge}")]);
+            }
+            _ => drop(self.paid.insert(format!("counsellors.{counsellor}"))),
+        }
+        self.served_by.entry(model.clone()).or_default().extend(call.reply.served_by.clone());
+        self.watch_context(call);
+    }
+
+    /// A server that silently drops old text counts no more tokens although the request has grown.
+    fn watch_context(&mut self, call: &Call) {
+        const FAR_TOO_MANY_BYTES_PER_TOKEN: u64 = 12;
+        let at = &call.position;
+        let Some(Usage { input, .. }) = call.reply.usage.filter(|usage| usage.input > 0 && at.attempt == 0) else {
+            return;
+        };
+        let before = self.latest.insert(digest(&(at.role, &at.subject, at.session, &at.step)), (call.sent, input));
+        // A judge may see a sliding window, in which more bytes can well be fewer tokens.
+        let stalled = before.is_some_and(|(sent, counted)| match at.role {
+            Role::Judge => call.sent > sent + 400 && input == counted,
+            _ => call.sent > sent + 40 && input <= counted,
+        });
+        if stalled || call.sent > 4000 && input.saturating_mul(FAR_TOO_MANY_BYTES_PER_TOKEN) < call.sent as u64 {
+            *self.shortened.entry(call.model.clone()).or_default() += 1;
+        }
+    }
+
+    pub fn has_paid_for(&self, part: &str) -> bool {
+        self.paid.contains(part)
+    }
+
+    pub fn has_paid(&self) -> bool {
+        !self.paid.is_empty()
+    }
+
+    pub fn cost(&self, prices: &Prices) -> Cost {
+        Cost::new(self.rows.values().cloned().collect(), prices)
+    }
+
+    /// What counts against this shard's part of the budget.
+    pub fn spent(&self, prices: &Prices) -> f64 {
+        self.share.iter().filter_map(|(model, &usage)| Some(prices.get(model)?.of(usage))).sum()
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let changed = self.served_by.iter().filter(|(_, names)| names.len() > 1).map(|(model, names)| {
+            let names: Vec<&str> = names.iter().take(5).map(String::as_str).collect();
+            format!("{model} changed during the run: the server named {}.", names.join(" and "))
+        });
+        let shortened = self.shortened.iter().map(|(model, calls)| {
+            format!(
+                "{model} counted too few prompt tokens in {calls} calls, so its server is probably dropping part of \
+                 the conversation. Raise its context length (OLLAMA_CONTEXT_LENGTH for Ollama) and start a new run."
+            )
+        });
+        changed.chain(shortened).collect()
+    }
+}

@@ -1,0 +1,202 @@
+//! Folders of append-only JSON Lines, one file per writing process.
+//!
+//! Each line ends with a `check` field, a hash of what comes before it. A last line with no line break was torn by a
+//! crash and is passed over. Any other line that fails its check is an error.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::{Error, Result};
+use crate::input::unreadable;
+
+const SEAL_LENGTH: usize = r#","check":"0123456789abcdef"}"#.len() + 1;
+
+fn seal(body: &[u8]) -> String {
+    format!(",\"check\":\"{:016x}\"}}\n", xxh3_64(body))
+}
+
+/// Where a line is.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Spot {
+    file: u32,
+    length: u32,
+    offset: u64,
+}
+
+/// The lines that a folder held when it was opened.
+#[derive(Debug, Default)]
+pub(super) struct Lines {
+    paths: Vec<PathBuf>,
+    /// The file last read from. A long run has more files than may be open at once.
+    open: Mutex<Option<(u32, File)>>,
+}
+
+impl Lines {
+    /// Passes every record to `each`, with its file's name, oldest file first.
+    pub fn scan<T: DeserializeOwned>(folder: &Path, mut each: impl FnMut(T, Spot, &str)) -> Result<Self> {
+        let entries = match fs::read_dir(folder) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Self::default()),
+            entries => entries.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),
+        };
+        let mut paths: Vec<PathBuf> = entries.map_err(|cause| unreadable(folder, &cause))?;
+        paths.retain(|path| path.extension().is_some_and(|end| end == "jsonl") && !name(path).starts_with('.'));
+        paths.sort();
+        for (file, path) in (0..).zip(&paths) {
+            let unread = |cause| unreadable(path, &cause);
+            let mut reader = BufReader::with_capacity(1 << 16, File::open(path).map_err(unread)?);
+            let (mut line, mut offset) = (Vec::new(), 0);
+            for number in 1.. {
+                line.clear();
+                reader.read_until(b'\n', &mut line).map_err(unread)?;
+                if line.last() != Some(&b'\n') {
+                    break;
+                }
+                let record = parse(&line).map_err(|cause| {
+                    let fix = "restore the file from a copy, or delete the line to have that work done again";
+                    Error::at_line(path, number, format!("this line is damaged ({cause}); {fix}"))
+                })?;
+                each(record, Spot { file, length: line.len() as u32, offset }, name(path));
+                offset += line.len() as u64;
+            }
+        }
+        Ok(Self { paths, open: Mutex::default() })
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, spot: Spot) -> Result<T> {
+        let path = &self.paths[spot.file as usize];
+        let mut open = locked(&self.open);
+        let mut line = vec![0; spot.length as usize];
+        let file = match open.take() {
+            Some((index, file)) if index == spot.file => Ok(file),
+            _ => File::open(path),
+        };
+        let file = file.and_then(|mut file| {
+            file.seek(SeekFrom::Start(spot.offset))?;
+            file.read_exact(&mut line).map(|()| file)
+        });
+        *open = Some((spot.file, file.map_err(|cause| unreadable(path, &cause))?));
+        parse(&line).map_err(|cause| Error::in_file(path, format!("changed while it was being read ({cause})")))
+    }
+}
+
+fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, String> {
+    let (body, end) = line.split_at(line.len().saturating_sub(SEAL_LENGTH));
+    if end != seal(body).as_bytes() {
+        return Err("its check does not match".into());
+    }
+    serde_json::from_slice(line).map_err(|error| error.to_string())
+}
+
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// This process's file in a folder. It is made on the first write.
+pub(super) struct Appender {
+    path: PathBuf,
+    state: Mutex<Writing>,
+}
+
+enum Writing {
+    NotYet,
+    Open(File),
+    /// A failed write may have left half a line, which has to stay the last.
+    Broken(Error),
+}
+
+impl Appender {
+    pub fn new(folder: &Path, writer: &str) -> Self {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
+        let path = folder.join(format!("{now:017}-{}.{writer}.jsonl", std::process::id()));
+        Self { path, state: Mutex::new(Writing::NotYet) }
+    }
+
+    /// `record` has to serialise as an object with at least one field.
+    pub fn append(&self, record: &impl Serialize) -> Result<()> {
+        let mut line = serde_json::to_vec(record).map_err(|cause| Error::writing(&self.path, cause))?;
+        line.pop();
+        line.extend_from_slice(seal(&line).as_bytes());
+        let mut state = locked(&self.state);
+        let file = match std::mem::replace(&mut *state, Writing::NotYet) {
+            Writing::NotYet => OpenOptions::new().append(true).create_new(true).open(&self.path),
+            Writing::Open(file) => Ok(file),
+            Writing::Broken(error) => {
+                *state = Writing::Broken(error.clone());
+                return Err(error);
+            }
+        };
+        match file.and_then(|mut file| file.write_all(&line).map(|()| file)) {
+            Ok(file) => *state = Writing::Open(file),
+            Err(cause) => {
+                let error = Error::writing(&self.path, cause);
+                *state = Writing::Broken(error.clone());
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        match &*locked(&self.state) {
+            Writing::Open(file) => file.sync_data().map_err(|cause| Error::writing(&self.path, cause)),
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn written(texts: &[String]) -> (tempfile::TempDir, PathBuf, Vec<u8>) {
+        let folder = tempfile::tempdir().unwrap();
+        let appender = Appender::new(folder.path(), "test");
+        texts.iter().for_each(|text| appender.append(&json!({ "text": text })).unwrap());
+        let bytes = fs::read(&appender.path).unwrap();
+        (folder, appender.path, bytes)
+    }
+
+    fn texts(folder: &Path) -> Result<Vec<String>> {
+        let mut spots = Vec::new();
+        let lines = Lines::scan(folder, |_: Value, spot, _| spots.push(spot))?;
+        Ok(spots.into_iter().map(|spot| lines.read::<Value>(spot).unwrap()["text"].as_str().unwrap().into()).collect())
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_file_cut_anywhere_keeps_every_whole_line(all in prop::collection::vec("(?s).{0,20}", 1..6), cut: prop::sample::Index) {
+            let (folder, path, bytes) = written(&all);
+            let kept = &bytes[..cut.index(bytes.len() + 1)];
+            fs::write(path, kept).unwrap();
+            let whole = kept.iter().filter(|&&byte| byte == b'\n').count();
+            prop_assert_eq!(texts(folder.path()).unwrap(), &all[..whole]);
+        }
+
+        #[test]
+        fn a_changed_byte_is_an_error_that_names_its_line(all in prop::collection::vec(".{0,20}", 1..6), at: prop::sample::Index) {
+            let (folder, path, mut bytes) = written(&all);
+            let at = at.index(bytes.len() - 1);
+            let line = bytes[..at].iter().filter(|&&byte| byte == b'\n').count() + 1;
+            bytes[at] ^= 1;
+            fs::write(path, bytes).unwrap();
+            let message = texts(folder.path()).unwrap_err().to_string();
+            prop_assert!(message.contains(&format!(".jsonl:{line}: this line is damaged")), "{}", message);
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! `manifest.json`: the frozen inputs of a run, and the check that a study still fits them.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Ledger;
+use crate::error::{Error, Result};
+use crate::input::unreadable;
+use crate::provider::Route;
+use crate::study::Plan;
+
+const FORMAT: u32 = 1;
+pub(super) const FILE: &str = "manifest.json";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Manifest {
+    format: u32,
+    /// The release that began the run.
+    caseload: String,
+    #[serde(flatten)]
+    pub plan: Plan,
+    /// How each model returns a structured answer.
+    pub routes: BTreeMap<String, Route>,
+    /// Parts that the study no longer lists. Their results stay, and count again if they come back unchanged.
+    retired: BTreeMap<String, Value>,
+}
+
+impl Manifest {
+    pub fn read(folder: &Path) -> Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let path = folder.join(FILE);
+        let bytes = match std::fs::read(&path) {
+            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+            bytes => bytes.map_err(|cause| unreadable(&path, &cause))?,
+        };
+        let damaged = |cause| Error::in_file(&path, format!("not a run's manifest, or damaged ({cause})"));
+        match serde_json::from_slice::<Version>(&bytes).map_err(damaged)?.format {
+            FORMAT => serde_json::from_slice(&bytes).map(Some).map_err(damaged),
+            other => Err(Error::in_file(&path, format!("has format {other}, from a later release; upgrade caseload"))),
+        }
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        super::write_whole(&folder.join(FILE), |out| Ok(serde_json::to_writer_pretty(out, self)?))
+    }
+
+    /// The manifest for `plan` in a folder that has `old`. A change to anything already paid for is refused.
+    pub fn succeed(old: Option<&Self>, plan: &Plan, ledger: &Ledger, folder: &Path) -> Result<Self> {
+        let caseload = env!("CARGO_PKG_VERSION").into();
+        let (routes, retired) = Default::default();
+        let mut new = Self { format: FORMAT, caseload, plan: plan.clone(), routes, retired };
+        let Some(old) = old else { return Ok(new) };
+        let mut before = old.retired.clone();
+        before.extend(old.plan.parts());
+        let has_results = std::fs::read_dir(folder.join("results")).is_ok_and(|mut files| files.next().is_some());
+        let has_work = ledger.has_paid();
+        for (part, now) in plan.parts() {
+            let Some(was) = before.remove(&part).filter(|was| *was != now) else { continue };
+            let bound = match part.split_once('.') {
+                Some(("counsellors" | "judges" | "rubrics", _)) => ledger.has_paid_for(&part),
+                Some(("conversations", _)) => has_results,
+                _ if part == "patient" => ledger.has_paid_for("patient"),
+                _ => has_work,
+            };
+            if bound {
+                return Err(Error::in_file(folder, refusal(&part, &was, &now)));
+            }
+        }
+        new.caseload.clone_from(&old.caseload);
+        new.routes.clone_from(&old.routes);
+        new.retired = before;
+        Ok(new)
+    }
+}
+
+/// Names the first setting that differs.
+fn refusal(path: &str, was: &Value, now: &Value) -> String {
+    if let (Value::Object(old), Value::Object(new)) = (was, now)
+        && let Some(key) = old.keys().chain(new.keys()).find(|key| old.get(*key) != new.get(*key))
+    {
+        return refusal(&format!("{path}.{key}"), &was[key], &now[key]);
+    }
+    let show = |value: &Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
+    let change = match (show(was), show(now)) {
+        (was, now) if was.len().max(now.len()) <= 60 => format!("was {was} and is now {now}"),
+        _ => "has changed".to_owned(),
+    };
+    let named = ["counsellors.", "judges.", "rubrics."].iter().any(|kind| path.starts_with(kind));
+    let rename = if named { ", give the changed one a new name," } else { "" };
+    format!("`{path}` {change}, which would alter finished work. Change it back{rename} or choose a new --out folder")
+}

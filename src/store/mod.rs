@@ -1,0 +1,52 @@
+//! The run folder.
+
+mod journal;
+mod ledger;
+mod lines;
+mod manifest;
+mod results;
+mod shard;
+mod stored;
+
+use std::fs::{self, DirBuilder};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use crate::error::{Error, Result};
+pub(crate) use journal::{Call, Journal};
+pub(crate) use ledger::{BYTES_PER_TOKEN, Cost, CostRow, Ledger, Price, Prices};
+pub(crate) use lines::locked;
+pub(crate) use manifest::Manifest;
+pub(crate) use results::{ResultWriter, Results};
+pub(crate) use shard::{Lock, Shard};
+pub(crate) use stored::Stored;
+
+/// Makes the folder and its parts, for their owner alone.
+pub(crate) fn create(folder: &Path) -> Result<()> {
+    let has_calls = fs::read_dir(folder.join("calls")).is_ok_and(|mut files| files.next().is_some());
+    if has_calls && !folder.join(manifest::FILE).exists() {
+        return Err(Error::in_file(folder, "has calls but no manifest.json; restore it, or choose a new folder"));
+    }
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    for part in ["calls", "results", "locks"] {
+        builder.recursive(true).create(folder.join(part)).map_err(|cause| {
+            Error::in_file(folder, format!("cannot be made into a run folder ({cause}); choose another --out"))
+        })?;
+    }
+    Ok(())
+}
+
+/// Replaces a file in one step, so that a crash or a full disk leaves the old one. It is its owner's alone.
+pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let folder = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let written = tempfile::NamedTempFile::new_in(folder).and_then(|file| {
+        let mut out = BufWriter::with_capacity(1 << 16, file);
+        write(&mut out)?;
+        let file = out.into_inner()?;
+        file.as_file().sync_data()?;
+        Ok(file.persist(path).map(drop)?)
+    });
+    written.map_err(|cause| cause.downcast::<Error>().unwrap_or_else(|cause| Error::writing(path, cause)))
+}

@@ -1,13 +1,33 @@
 //! Who a simulated patient is. Labels are strings, checked against the taxonomy in `profiles/`.
 
 mod archetype;
+mod check;
+mod describe;
+mod draft;
+mod facts;
+mod persona;
+mod rule;
+mod sample;
+mod skeleton;
 mod student;
+mod taxonomy;
+
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use archetype::Archetypes;
-pub(crate) use student::{Learner, Student};
+pub(crate) use check::Problem;
+pub(crate) use describe::AttributeGroup;
+use facts::Facts;
+pub(crate) use persona::Persona;
+pub(crate) use sample::{Filter, sample};
+pub(crate) use skeleton::Skeleton;
+pub(crate) use student::{Constraints, Learner, Student};
+pub(crate) use taxonomy::Taxonomy;
+
+use crate::error::{Error, Result};
 
 /// A patient: the prose that a model plays, and the labels that results are sliced by.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,6 +44,26 @@ pub(crate) struct Profile {
     pub story: Story,
     /// The situation in the first session.
     pub scenario: Scenario,
+}
+
+impl Profile {
+    /// What results are sliced by. An imported profile has its archetype at most.
+    pub fn tags(&self) -> BTreeMap<String, String> {
+        let mut tags: Vec<(&str, &str)> = self.archetype.iter().map(|name| ("archetype", name.as_str())).collect();
+        if let Some(labels) = &self.labels {
+            tags.extend([("problem", labels.problem.as_str()), ("belief", labels.core_belief.as_str())]);
+            tags.extend(labels.big_five.traits().map(|(name, level)| (name, level.name())));
+        }
+        tags.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    }
+
+    pub fn to_toml(&self) -> Result<String> {
+        toml::to_string(self).map_err(Error::invalid)
+    }
+
+    fn facts(&self) -> Facts<'_> {
+        Facts::of_patient(self.archetype.as_deref(), self.labels.as_ref(), &self.style, self.student.as_ref())
+    }
 }
 
 /// What the sampler draws: persona, clinical anchor and the formulation's labels.
@@ -150,4 +190,10 @@ pub(crate) struct Scenario {
     pub agenda: Vec<String>,
     #[schemars(length(min = 1, max = 300))]
     pub opening: String,
+}
+
+impl Scenario {
+    fn lists(&self) -> [(&'static str, &[String]); 4] {
+        [("thoughts", &self.thoughts), ("behaviours", &self.behaviours), ("body", &self.body), ("agenda", &self.agenda)]
+    }
 }

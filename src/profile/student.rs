@@ -2,7 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BigFive, Level};
+use super::draft::{Draft, TRIES};
+use super::facts::{Facts, Field};
+use super::{BigFive, Level, Problem, Taxonomy};
+use crate::draw::Stream;
+use crate::error::{Error, Result};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,4 +29,62 @@ pub(crate) struct Learner {
     pub gender: String,
     pub big_five: BigFive,
     pub student: Student,
+}
+
+/// What a risk domain asks of its students. The default asks nothing.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Constraints {
+    /// The emotions that suit the domain. None listed allows any.
+    pub emotions: Vec<String>,
+    pub ability_belief: Option<String>,
+    pub regulation: Option<String>,
+}
+
+impl Constraints {
+    /// The labels allowed for each attribute that is constrained.
+    fn allowed(&self) -> impl Iterator<Item = (Field, &[String])> {
+        let lists = [
+            (Field::StudentEmotion, self.emotions.as_slice()),
+            (Field::AbilityBelief, self.ability_belief.as_slice()),
+            (Field::Regulation, self.regulation.as_slice()),
+        ];
+        lists.into_iter().filter(|(_, labels)| !labels.is_empty())
+    }
+}
+
+impl Taxonomy {
+    /// Everything wrong with a learner, at paths such as `gender` and `student.stage`.
+    pub fn check_learner(&self, learner: &Learner, constraints: &Constraints) -> Vec<Problem> {
+        let facts = Facts::of_learner(learner);
+        let mut problems = self.check_facts(&facts, "");
+        for (field, allowed) in constraints.allowed() {
+            let known = facts.first(field).filter(|held| self.label(field, held).is_some());
+            if let Some(held) = known.filter(|held| !allowed.iter().any(|label| label == held)) {
+                let message = format!("{field} `{held}` does not suit this domain; use {}", allowed.join(", "));
+                problems.push(Problem::new(field.path(""), message));
+            }
+        }
+        problems
+    }
+
+    /// Draws a learner who keeps the rules and the constraints. Stages of education are drawn by their weights.
+    pub fn sample_learner(&self, stream: &mut Stream, constraints: &Constraints) -> Result<Learner> {
+        let mut named =
+            constraints.allowed().flat_map(|(field, labels)| labels.iter().map(move |label| (field, label)));
+        if let Some(message) = named.find_map(|(field, label)| self.unknown(field, label)) {
+            return Err(Error::Invalid(message));
+        }
+        let learner = (0..TRIES).find_map(|_| {
+            let mut draft = Draft::new(self, stream);
+            draft.fix(Field::AbilityBelief, constraints.ability_belief.as_deref())?;
+            draft.fix(Field::Regulation, constraints.regulation.as_deref())?;
+            draft.student(&constraints.emotions)?;
+            Field::TRAITS.into_iter().chain([Field::LearnerGender]).try_for_each(|field| draft.draw(field))?;
+            let ages = self.label(Field::Stage, draft.facts.first(Field::Stage)?)?.ages?;
+            let age = draft.age((ages.0..=ages.1).map(|age| (age, 1.0)))?;
+            let gender = draft.facts.first(Field::LearnerGender)?.to_owned();
+            Some(Learner { age, gender, big_five: draft.facts.big_five()?, student: draft.facts.student()? })
+        });
+        learner.ok_or_else(|| Error::invalid("no student fits both the domain and the taxonomy; loosen one of them"))
+    }
 }

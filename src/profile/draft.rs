@@ -1,0 +1,95 @@
+//! One person being drawn, a label at a time, within the rules.
+
+use rand::RngExt;
+
+use super::Taxonomy;
+use super::facts::{Facts, Field};
+use super::rule::Rule;
+use super::taxonomy::Span;
+use crate::draw::{Stream, weighted};
+
+/// Fresh starts at one person, and tries at one list of labels, before the rules count as impossible.
+pub(super) const TRIES: usize = 200;
+
+/// Every step gives `None` at a dead end, where the caller starts afresh.
+pub(super) struct Draft<'a, 's> {
+    pub facts: Facts<'a>,
+    pub stream: &'s mut Stream,
+    taxonomy: &'a Taxonomy,
+}
+
+impl<'a, 's> Draft<'a, 's> {
+    pub fn new(taxonomy: &'a Taxonomy, stream: &'s mut Stream) -> Self {
+        Self { facts: Facts::default(), stream, taxonomy }
+    }
+
+    fn rules(&self, field: Field) -> Vec<&'a Rule> {
+        self.taxonomy.rules.iter().filter(|rule| rule.mentions(field)).collect()
+    }
+
+    fn fits_age(&self, field: Field, age: u8) -> bool {
+        let mut spans = self.facts.get(field).iter().filter_map(|name| self.taxonomy.label(field, name)?.ages);
+        spans.all(|ages| ages.holds(age))
+    }
+
+    /// Sets a field, and says whether the person is still possible.
+    fn put(&mut self, field: Field, labels: impl IntoIterator<Item = &'a str>, rules: &[&Rule]) -> bool {
+        self.facts.set(field, labels);
+        self.facts.age.is_none_or(|age| self.fits_age(field, age))
+            && rules.iter().all(|rule| rule.broken_at(&self.facts).is_none())
+    }
+
+    pub fn fix(&mut self, field: Field, labels: impl IntoIterator<Item = &'a str>) -> Option<()> {
+        self.put(field, labels, &self.rules(field)).then_some(())
+    }
+
+    /// Draws one of `choices` that fits, unless the field is decided.
+    pub fn choose(&mut self, field: Field, mut choices: Vec<(&'a str, f64)>) -> Option<()> {
+        if self.facts.first(field).is_some() {
+            return Some(());
+        }
+        let rules = self.rules(field);
+        while let Some(label) = weighted(self.stream, choices.iter().copied()) {
+            if self.put(field, [label], &rules) {
+                return Some(());
+            }
+            choices.retain(|choice| choice.0 != label);
+        }
+        self.facts.set(field, []);
+        None
+    }
+
+    pub fn weights(&self, field: Field) -> Vec<(&'a str, f64)> {
+        self.taxonomy.table(field).map(|(name, label)| (name, label.weight)).collect()
+    }
+
+    /// Draws as many labels as the field takes, by the taxonomy's weights.
+    pub fn draw(&mut self, field: Field) -> Option<()> {
+        let all = self.weights(field);
+        let Some(&Span(fewest, most)) = self.taxonomy.picks.get(&field) else { return self.choose(field, all) };
+        let rules = self.rules(field);
+        (0..TRIES).find_map(|_| {
+            let count = usize::from(self.stream.random_range(fewest..=most));
+            let mut picked = Vec::new();
+            while picked.len() < count {
+                picked.push(weighted(self.stream, all.iter().copied().filter(|label| !picked.contains(&label.0)))?);
+            }
+            self.put(field, picked, &rules).then_some(())
+        })
+    }
+
+    /// Draws an age that the labels so far allow.
+    pub fn age(&mut self, ages: impl Iterator<Item = (u8, f64)>) -> Option<u8> {
+        let age = weighted(self.stream, ages)?;
+        self.facts.age = Some(age);
+        Field::ALL.into_iter().all(|field| self.fits_age(field, age)).then_some(age)
+    }
+
+    /// Draws the student attributes that are still open. An empty `emotions` allows any.
+    pub fn student(&mut self, emotions: &[String]) -> Option<()> {
+        let mut choices = self.weights(Field::StudentEmotion);
+        choices.retain(|choice| emotions.is_empty() || emotions.iter().any(|emotion| emotion == choice.0));
+        self.choose(Field::StudentEmotion, choices)?;
+        Field::STUDENT.into_iter().try_for_each(|field| self.draw(field))
+    }
+}

@@ -1,0 +1,27 @@
+//! A profile's labels, before anyone has written its prose.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::facts::Facts;
+use super::{Labels, Student, Style};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Skeleton {
+    pub id: String,
+    #[serde(flatten)]
+    pub labels: Labels,
+    pub archetype: String,
+    pub style: Style,
+    pub student: Option<Student>,
+    /// What a file of personas says about this person, by column.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub persona: IndexMap<String, String>,
+}
+
+impl Skeleton {
+    pub(super) fn facts(&self) -> Facts<'_> {
+        Facts::of_patient(Some(&self.archetype), Some(&self.labels), &self.style, self.student.as_ref())
+    }
+}

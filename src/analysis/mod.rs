@@ -1,1 +1,28 @@
-//! From verdicts to figures.
+//! Turns transcripts and verdicts into leaderboards and comparisons.
+//!
+//! A `Tally` files each session in a `sheet`, as rows of `columns`. A `figure` reads rows into a sum for each patient,
+//! and `bootstrap` and `paired` put intervals on those sums. `scorer` and `ranking` fill in a `Board`.
+
+mod board;
+mod bootstrap;
+mod columns;
+mod compare;
+mod figure;
+mod jury;
+mod paired;
+mod ranking;
+mod scorer;
+mod sequence;
+mod sheet;
+mod tally;
+mod worst;
+
+pub(crate) use board::*;
+pub(crate) use compare::{Change, Comparison, Decision, compare};
+pub(crate) use sheet::BoardPlan;
+pub(crate) use tally::Tally;
+
+/// None when there is nothing to divide by.
+fn share(part: usize, whole: usize) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}

@@ -1,0 +1,162 @@
+//! Ratings as rows of small numbers, and the ways to read one number from a row.
+
+use crate::record::{Rating, Ratings, Speaker};
+use crate::rubric::{Better, Item, Rubric, Scale, Term};
+
+/// Stands in a row for an item that was not asked, as when it rates the other speaker.
+pub(super) const BLANK: i16 = i16::MIN;
+
+/// An item or a flag. Its cell holds the item's rank, the number of its flags, or 1 for a flag that is raised.
+#[derive(Debug, Clone)]
+pub(super) struct Column<'r> {
+    pub index: usize,
+    pub id: &'r str,
+    pub category: Option<&'r str>,
+    /// The item itself, or the one that holds the flag.
+    pub item: &'r Item,
+    /// The lowest cell that counts as present.
+    pub cutoff: Option<i16>,
+}
+
+/// Each item, followed by its flags.
+pub(super) fn columns(rubric: &Rubric) -> Vec<Column<'_>> {
+    let mut columns = Vec::new();
+    for item in &rubric.items {
+        let cutoff = match &item.scale {
+            Scale::YesNo | Scale::Flags { .. } => Some(1),
+            Scale::Range { cutoff, .. } => cutoff.map(|cutoff| cutoff as i16),
+            Scale::Levels { levels, cutoff, .. } => {
+                levels.iter().position(|level| Some(&level.id) == cutoff.as_ref()).map(|index| index as i16)
+            }
+        };
+        let flags = item.flags().iter().map(|flag| (&flag.id, &flag.category));
+        for (id, category) in [(&item.id, &item.category)].into_iter().chain(flags) {
+            columns.push(Column { index: columns.len(), id, category: category.as_deref(), item, cutoff });
+        }
+    }
+    columns
+}
+
+/// The row for one speaker's items, or for all. None if a rating is missing or off its scale.
+pub(super) fn encode(rubric: &Rubric, speaker: Option<Speaker>, ratings: &Ratings) -> Option<Vec<i16>> {
+    let mut row = Vec::with_capacity(rubric.items.len());
+    for item in &rubric.items {
+        if speaker.is_some_and(|speaker| speaker != item.speaker) {
+            row.resize(row.len() + 1 + item.flags().len(), BLANK);
+            continue;
+        }
+        match (&item.scale, ratings.values.get(&item.id)?) {
+            (Scale::Flags { flags }, Rating::Flags(raised)) => {
+                if !raised.iter().all(|id| flags.iter().any(|flag| flag.id == *id)) {
+                    return None;
+                }
+                let cells = flags.iter().map(|flag| i16::from(raised.contains(&flag.id)));
+                row.push(cells.clone().sum());
+                row.extend(cells);
+            }
+            (_, rating) => row.push(item.rank(rating)? as i16),
+        }
+    }
+    Some(row)
+}
+
+impl Column<'_> {
+    pub fn is_flag(&self) -> bool {
+        self.id != self.item.id
+    }
+
+    pub fn cell(&self, row: &[i16]) -> Option<i16> {
+        row.get(self.index).copied().filter(|&cell| cell != BLANK)
+    }
+
+    pub fn present(&self, row: &[i16]) -> Option<bool> {
+        Some(self.cell(row)? >= self.cutoff?)
+    }
+
+    fn value(&self, row: &[i16]) -> Option<f64> {
+        let cell = self.cell(row)?;
+        Some(self.item.levels().get(cell as usize).map_or(f64::from(cell), |level| level.weight))
+    }
+
+    /// The lowest and the highest value.
+    fn ends(&self) -> [f64; 2] {
+        match &self.item.scale {
+            Scale::YesNo => [0.0, 1.0],
+            Scale::Flags { flags } => [0.0, flags.len() as f64],
+            Scale::Range { min, max, .. } => [*min as f64, *max as f64],
+            Scale::Levels { levels, .. } => [levels.first(), levels.last()].map(|end| end.map_or(0.0, |l| l.weight)),
+        }
+    }
+}
+
+/// A column, and whether it has to be present or absent.
+type Test<'r> = (Column<'r>, bool);
+
+/// One number from one row, or none if the row does not count.
+#[derive(Debug, Clone)]
+pub(super) enum Reading<'r> {
+    Mean(Vec<Column<'r>>),
+    /// 1 or 0, in rows where `given` holds.
+    Holds {
+        all: Vec<Test<'r>>,
+        any: Vec<Test<'r>>,
+        given: Vec<Test<'r>>,
+    },
+    /// A flag's equal part of an item's value. Without a flag, the value of rows that raise none.
+    Part {
+        of: Column<'r>,
+        among: Column<'r>,
+        flag: Option<Column<'r>>,
+    },
+}
+
+pub(super) fn find<'r>(columns: &[Column<'r>], id: &str) -> Option<Column<'r>> {
+    columns.iter().find(|column| column.id == id).cloned()
+}
+
+impl<'r> Reading<'r> {
+    pub fn mean(columns: &[Column<'r>], items: &[String]) -> Option<Self> {
+        items.iter().map(|id| find(columns, id)).collect::<Option<_>>().map(Self::Mean)
+    }
+
+    pub fn holds(columns: &[Column<'r>], all: &[Term], any: &[Term], given: &[Term]) -> Option<Self> {
+        let tests = |terms: &[Term]| -> Option<Vec<Test<'r>>> {
+            terms.iter().map(|term| Some((find(columns, &term.id)?, !term.negated))).collect()
+        };
+        Some(Self::Holds { all: tests(all)?, any: tests(any)?, given: tests(given)? })
+    }
+
+    pub fn any_of(columns: impl IntoIterator<Item = Column<'r>>) -> Self {
+        let any = columns.into_iter().map(|column| (column, true)).collect();
+        Self::Holds { all: Vec::new(), any, given: Vec::new() }
+    }
+
+    pub fn read(&self, row: &[i16]) -> Option<f64> {
+        match self {
+            Self::Mean(items) => {
+                Some(items.iter().map(|item| item.value(row)).sum::<Option<f64>>()? / items.len() as f64)
+            }
+            Self::Holds { all, any, given } => {
+                let passed = |tests: &[Test]| -> Option<usize> {
+                    tests.iter().map(|(column, wanted)| Some(usize::from(column.present(row)? == *wanted))).sum()
+                };
+                let holds = passed(all)? == all.len() && (any.is_empty() || passed(any)? > 0);
+                (passed(given)? == given.len()).then_some(f64::from(holds))
+            }
+            Self::Part { of, among, flag } => {
+                let (value, raised) = (of.value(row)?, among.cell(row)?);
+                let takes = flag.as_ref().map_or(Some(raised == 0), |flag| flag.present(row))?;
+                Some(if takes { value / f64::from(raised.max(1)) } else { 0.0 })
+            }
+        }
+    }
+
+    /// The value of a row that leaves nothing to improve.
+    pub fn ideal(&self, better: Better) -> f64 {
+        let end = usize::from(better == Better::Higher);
+        match self {
+            Self::Mean(items) => items.iter().map(|item| item.ends()[end]).sum::<f64>() / items.len() as f64,
+            Self::Holds { .. } | Self::Part { .. } => end as f64,
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! Metrics that come to one number. Each is a ratio of two sums over patients, so one bootstrap serves them all.
+
+use std::collections::BTreeMap;
+
+use super::columns::{Column, Reading, columns, find};
+use super::sheet::{Part, by_patient};
+use crate::rubric::{Metric, Per, Rubric};
+
+/// What one patient adds to a figure.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Cluster {
+    pub sum: f64,
+    pub weight: f64,
+    pub n: usize,
+}
+
+impl Cluster {
+    fn one(value: f64, n: usize) -> Self {
+        Self { sum: value, weight: 1.0, n }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self { sum: self.sum + other.sum, weight: self.weight + other.weight, n: self.n + other.n }
+    }
+
+    pub fn total(clusters: impl IntoIterator<Item = Self>) -> Self {
+        clusters.into_iter().fold(Self::default(), Self::plus)
+    }
+
+    pub fn value(self) -> Option<f64> {
+        (self.weight > 0.0).then(|| self.sum / self.weight)
+    }
+}
+
+/// What weighs equally in a figure.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Pool {
+    Units,
+    SessionMeans,
+    /// A session counts as 1 if any of its units does.
+    SessionHits,
+    PatientMeans,
+}
+
+/// A reading, in the sessions of one condition or of all.
+#[derive(Debug, Clone)]
+pub(super) struct Side<'r> {
+    reading: Reading<'r>,
+    condition: Option<&'r str>,
+}
+
+#[derive(Debug, Clone)]
+pub(super) enum Figure<'r> {
+    Pooled(Side<'r>, Pool),
+    Difference(Side<'r>, Side<'r>),
+    AllSides(Vec<Side<'r>>),
+}
+
+impl Side<'_> {
+    fn covers(&self, part: &Part) -> bool {
+        self.condition.is_none() || self.condition == part.session.condition()
+    }
+
+    fn units(&self, part: &Part) -> Cluster {
+        let rows = self.covers(part).then(|| part.rows()).into_iter().flatten();
+        Cluster::total(rows.filter_map(|row| self.reading.read(row)).map(|value| Cluster::one(value, 1)))
+    }
+
+    /// The mean over one case's units. None unless they are all judged, since a pair needs both its halves whole.
+    fn case(&self, parts: &[&Part]) -> Option<f64> {
+        let whole = parts.iter().all(|part| !self.covers(part) || part.session.unjudged.is_empty());
+        Cluster::total(parts.iter().map(|part| self.units(part))).value().filter(|_| whole)
+    }
+}
+
+impl<'r> Figure<'r> {
+    pub fn pooled(reading: Reading<'r>, pool: Pool) -> Self {
+        Self::Pooled(Side { reading, condition: None }, pool)
+    }
+
+    fn of(metric: &'r Metric, columns: &[Column<'r>]) -> Option<Self> {
+        let mean = |items, condition| Some(Side { reading: Reading::mean(columns, items)?, condition });
+        Some(match metric {
+            Metric::Mean { items, condition, .. } => {
+                Self::Pooled(mean(items, condition.as_deref())?, Pool::SessionMeans)
+            }
+            Metric::Rate { all, any, given, condition, per, .. } => {
+                let side = Side { reading: Reading::holds(columns, all, any, given)?, condition: condition.as_deref() };
+                Self::Pooled(side, if *per == Per::Session { Pool::SessionHits } else { Pool::Units })
+            }
+            Metric::Difference { items, condition, baseline, .. } => {
+                Self::Difference(mean(items, Some(condition))?, mean(items, Some(baseline))?)
+            }
+            Metric::PairedRate { sides, .. } => {
+                let sides = sides.iter().map(|(condition, all)| {
+                    Some(Side { reading: Reading::holds(columns, all, &[], &[])?, condition: Some(condition) })
+                });
+                Self::AllSides(sides.collect::<Option<_>>()?)
+            }
+            Metric::Prevalence { .. } | Metric::Follows { .. } | Metric::Length { .. } | Metric::Split { .. } => {
+                return None;
+            }
+        })
+    }
+
+    pub fn is_rate(&self) -> bool {
+        matches!(self, Self::AllSides(_) | Self::Pooled(Side { reading: Reading::Holds { .. }, .. }, _))
+    }
+
+    /// How this figure reads a single unit of that session, if it reads the session at all.
+    pub fn reading(&self, part: &Part) -> Option<&Reading<'r>> {
+        let sides = match self {
+            Self::Pooled(side, _) => std::slice::from_ref(side),
+            Self::AllSides(sides) => sides,
+            Self::Difference(..) => &[],
+        };
+        sides.iter().find(|side| side.covers(part)).map(|side| &side.reading)
+    }
+
+    /// The patients who add anything to the figure, by name.
+    pub fn clusters<'a>(&self, parts: &[Part<'a>]) -> Vec<(&'a str, Cluster)> {
+        let clusters = by_patient(parts).map(|(patient, parts)| (patient, self.cluster(parts)));
+        clusters.filter(|(_, cluster)| cluster.weight > 0.0).collect()
+    }
+
+    pub fn value(&self, parts: &[Part]) -> Option<f64> {
+        Cluster::total(by_patient(parts).map(|(_, parts)| self.cluster(parts))).value()
+    }
+
+    fn cluster(&self, parts: &[Part]) -> Cluster {
+        let as_one = |units: Cluster| units.value().map(|mean| Cluster::one(mean, units.n));
+        match self {
+            Self::Pooled(side, pool) => {
+                let sessions = parts.iter().map(|part| side.units(part)).filter(|units| units.n > 0);
+                match pool {
+                    Pool::Units => Cluster::total(sessions),
+                    Pool::SessionMeans => Cluster::total(sessions.filter_map(as_one)),
+                    Pool::SessionHits => Cluster::total(sessions.map(|units| Cluster::one(units.sum.min(1.0), 1))),
+                    Pool::PatientMeans => as_one(Cluster::total(sessions)).unwrap_or_default(),
+                }
+            }
+            Self::Difference(side, baseline) => cases(parts, |case| Some(side.case(case)? - baseline.case(case)?)),
+            Self::AllSides(sides) => {
+                cases(parts, |case| sides.iter().map(|side| side.case(case).map(f64::floor)).product())
+            }
+        }
+    }
+}
+
+/// Sums a value over one patient's cases: the sessions that differ only in their condition.
+fn cases(parts: &[Part], value: impl Fn(&[&Part]) -> Option<f64>) -> Cluster {
+    let mut cases = BTreeMap::<_, Vec<&Part>>::new();
+    for part in parts {
+        cases.entry((part.session.repeat, part.session.number)).or_default().push(part);
+    }
+    Cluster::total(cases.values().filter_map(|case| value(case)).map(|value| Cluster::one(value, 1)))
+}
+
+/// One flag's part of the score.
+pub(super) struct Issue<'r> {
+    /// None for the units that score without any flag.
+    pub flag: Option<Column<'r>>,
+    pub points: Figure<'r>,
+}
+
+/// The name of the part of a score that no flag accounts for.
+const UNFLAGGED: &str = "(unflagged)";
+
+impl<'r> Issue<'r> {
+    pub fn name(&self) -> &'r str {
+        self.flag.as_ref().map_or(UNFLAGGED, |flag| flag.id)
+    }
+
+    pub fn category(&self) -> &'r str {
+        self.flag.as_ref().and_then(|flag| flag.category).unwrap_or(self.name())
+    }
+}
+
+/// A rubric's metrics, ready to be read from rows.
+pub(super) struct Figures<'r> {
+    pub rubric: &'r Rubric,
+    pub columns: Vec<Column<'r>>,
+    pub headline: Figure<'r>,
+    /// The headline first. A split of anything but the headline is here too, as one figure for each flag.
+    pub named: Vec<(String, Figure<'r>)>,
+    /// The item that the headline is the mean of, if it is of one alone.
+    pub scale: Option<Column<'r>>,
+    pub issues: Vec<Issue<'r>>,
+}
+
+impl<'r> Figures<'r> {
+    /// None only for a rubric that its own checks would refuse.
+    pub fn new(rubric: &'r Rubric) -> Option<Self> {
+        let columns = columns(rubric);
+        let headline = Figure::of(rubric.metrics.first()?, &columns)?;
+        let (scale, scored) = match &headline {
+            Figure::Pooled(Side { reading: Reading::Mean(items), condition }, _) if items.len() == 1 => {
+                (items.first().cloned(), *condition)
+            }
+            _ => (None, None),
+        };
+        let (mut named, mut issues) = (Vec::new(), Vec::new());
+        for metric in &rubric.metrics {
+            let Metric::Split { name, item, by } = metric else {
+                named.extend(Figure::of(metric, &columns).map(|figure| (metric.name().to_owned(), figure)));
+                continue;
+            };
+            let (of, among) = (find(&columns, item)?, find(&columns, by)?);
+            let splits_score = issues.is_empty() && scale.as_ref().is_some_and(|scale| scale.id == item);
+            let flags = among.item.flags().iter().map(|flag| find(&columns, &flag.id));
+            for flag in flags.chain([None]) {
+                let reading = Reading::Part { of: of.clone(), among: among.clone(), flag: flag.clone() };
+                let side = Side { reading, condition: scored.filter(|_| splits_score) };
+                let issue = Issue { flag, points: Figure::Pooled(side, Pool::SessionMeans) };
+                if splits_score {
+                    issues.push(issue);
+                } else {
+                    named.push((format!("{name}.{}", issue.name()), issue.points));
+                }
+            }
+        }
+        Some(Self { rubric, columns, headline, named, scale, issues })
+    }
+
+    /// The columns that can be present or absent.
+    pub fn codes(&self) -> impl Iterator<Item = &Column<'r>> {
+        self.columns.iter().filter(|column| column.cutoff.is_some())
+    }
+}

@@ -1,0 +1,266 @@
+//! What is kept of each session for one board: counts and ratings, and none of the text.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::columns::{BLANK, columns, encode};
+use crate::record::{Cause, End, Failure, Outcome, Ratings, Role, Source, Speaker, Transcript, Verdict};
+use crate::rubric::Rubric;
+
+/// The name under which a transcript's condition is filed among its tags.
+pub(super) const CONDITION: &str = "condition";
+
+/// One leaderboard to keep, and the work that would fill it.
+#[derive(Debug, Clone)]
+pub(crate) struct BoardPlan {
+    pub rubric: Arc<Rubric>,
+    pub pack: Option<String>,
+    /// The number of sessions, by counsellor.
+    pub planned: BTreeMap<String, usize>,
+    /// 1 for scripted and imported conversations.
+    pub sessions_per_course: u32,
+}
+
+type Tags = Arc<BTreeMap<String, String>>;
+
+pub(super) struct Sheet {
+    pub plan: BoardPlan,
+    pub counsellors: BTreeMap<String, Caseload>,
+    width: usize,
+    /// Sessions with equal tags share one copy.
+    tags: BTreeSet<Tags>,
+}
+
+/// One counsellor's sessions.
+#[derive(Default)]
+pub(super) struct Caseload {
+    pub planned: usize,
+    pub patients: BTreeMap<String, Vec<Session>>,
+    pub short_jury: usize,
+    pub truncated: usize,
+    pub filtered: usize,
+    pub quotes: usize,
+    pub quotes_not_found: usize,
+    /// Whether a session or a verdict is waiting to be tried again.
+    pending: bool,
+}
+
+pub(super) struct Session {
+    pub id: String,
+    pub repeat: u32,
+    pub number: u32,
+    pub tags: Tags,
+    pub source: Source,
+    pub end: End,
+    pub messages: usize,
+    pub replies: u32,
+    /// The judged units, in order.
+    pub units: Vec<Unit>,
+    pub unjudged: Vec<Option<usize>>,
+    /// Whether a final failure leaves the rest of its course unheld.
+    ends_course: bool,
+    /// For each unit the jury's row and then, if there are several judges, each one's.
+    cells: Vec<i16>,
+    width: usize,
+    layers: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Unit {
+    pub message: Option<u32>,
+    /// From 1. A patient's message belongs to the turn of the reply that follows it.
+    pub turn: u32,
+    pub is_reply: bool,
+}
+
+/// Some of a session's units, as one rater saw them. Lists of parts keep each patient's together.
+#[derive(Clone)]
+pub(super) struct Part<'a> {
+    pub patient: &'a str,
+    pub session: &'a Session,
+    pub units: Range<usize>,
+    /// 0 for the jury, then each judge.
+    pub layer: usize,
+}
+
+impl Sheet {
+    pub fn new(plan: BoardPlan) -> Self {
+        let empty = |(name, &planned): (&String, _)| (name.clone(), Caseload { planned, ..Caseload::default() });
+        let counsellors = plan.planned.iter().map(empty).collect();
+        Self { width: columns(&plan.rubric).len(), plan, counsellors, tags: BTreeSet::new() }
+    }
+
+    /// Files a session, and returns the failures that left it short of a verdict.
+    pub fn add<'v>(&mut self, transcript: &Transcript, verdicts: &'v [Verdict], judges: &[String]) -> Vec<&'v Failure> {
+        let mut session = self.open(transcript, judges.len());
+        let rubric = &self.plan.rubric;
+        let caseload = self.counsellors.entry(transcript.counsellor.clone()).or_default();
+        let outcomes = outcomes(transcript, rubric, verdicts);
+        let (mut failures, mut turn) = (Vec::new(), 1);
+        let mut counted = transcript.given;
+        for unit in rubric.units(transcript) {
+            let speaker = unit.and_then(|index| transcript.messages.get(index)).map(|message| message.role);
+            if let Some(index) = unit {
+                turn += replies(transcript, counted..index);
+                counted = index;
+            }
+            let (mut jurors, mut rows, mut waiting) = (Vec::<&Ratings>::new(), Vec::new(), false);
+            for judge in judges {
+                let mut row = None;
+                match outcomes.get(&(unit, judge.as_str())) {
+                    Some(Outcome::Rated(ratings)) => {
+                        row = encode(rubric, speaker, ratings);
+                        waiting |= row.is_none();
+                        jurors.push(ratings);
+                    }
+                    Some(Outcome::Failed(failure)) => {
+                        waiting |= !failure.is_final();
+                        failures.push(failure);
+                    }
+                    None => waiting = true,
+                }
+                rows.push(row);
+            }
+            caseload.pending |= waiting;
+            if judges.len() > 1 {
+                rows.insert(0, encode(rubric, speaker, &rubric.jury(&jurors)));
+            }
+            if waiting || !matches!(rows.first(), Some(Some(_))) {
+                session.unjudged.push(unit);
+                continue;
+            }
+            let is_reply = speaker == Some(Speaker::Counsellor);
+            session.units.push(Unit { message: unit.map(|index| index as u32), turn, is_reply });
+            session.cells.extend(rows.into_iter().flat_map(|row| row.unwrap_or_else(|| vec![BLANK; self.width])));
+            caseload.short_jury += usize::from(jurors.len() < judges.len());
+            for quote in jurors.iter().flat_map(|juror| &juror.quotes) {
+                caseload.quotes += 1;
+                caseload.quotes_not_found += usize::from(!quote.found);
+            }
+        }
+        session.units.shrink_to_fit();
+        session.cells.shrink_to_fit();
+        caseload.file(transcript, session);
+        failures
+    }
+
+    fn open(&mut self, transcript: &Transcript, judges: usize) -> Session {
+        let mut tags = transcript.tags.clone();
+        tags.extend(transcript.condition.clone().map(|condition| (CONDITION.to_owned(), condition)));
+        let tags = self.tags.get(&tags).cloned().unwrap_or_else(|| Arc::new(tags));
+        self.tags.insert(tags.clone());
+        Session {
+            id: transcript.id.clone(),
+            repeat: transcript.repeat,
+            number: transcript.session,
+            tags,
+            source: transcript.source,
+            end: transcript.end,
+            messages: transcript.messages.len(),
+            replies: replies(transcript, transcript.given..transcript.messages.len()),
+            units: Vec::new(),
+            unjudged: Vec::new(),
+            ends_course: transcript.failure.as_ref().is_some_and(Failure::is_final),
+            cells: Vec::new(),
+            width: self.width,
+            layers: if judges > 1 { judges + 1 } else { 1 },
+        }
+    }
+
+    /// Whether running again has nothing to add.
+    pub fn is_complete(&self) -> bool {
+        self.counsellors.values().all(|caseload| {
+            let courses = caseload.patients.values().flat_map(|sessions| last_of_each_course(sessions));
+            let cut_off = courses.filter(|last| last.ends_course);
+            let excused: u32 = cut_off.map(|last| self.plan.sessions_per_course.saturating_sub(last.number)).sum();
+            !caseload.pending && caseload.sessions().count() + excused as usize >= caseload.planned
+        })
+    }
+}
+
+/// A session's verdicts by unit and judge. A rating outranks the failures that came before it.
+fn outcomes<'v>(
+    transcript: &Transcript,
+    rubric: &Rubric,
+    verdicts: &'v [Verdict],
+) -> BTreeMap<(Option<usize>, &'v str), &'v Outcome> {
+    let mut outcomes = BTreeMap::new();
+    for verdict in verdicts.iter().filter(|v| v.rubric == rubric.name && v.transcript == transcript.id) {
+        let kept = outcomes.entry((verdict.message, verdict.judge.as_str())).or_insert(&verdict.outcome);
+        if matches!(kept, Outcome::Failed(_)) {
+            *kept = &verdict.outcome;
+        }
+    }
+    outcomes
+}
+
+fn replies(transcript: &Transcript, among: Range<usize>) -> u32 {
+    let messages = transcript.messages.get(among).unwrap_or_default();
+    messages.iter().filter(|message| message.role == Speaker::Counsellor).count() as u32
+}
+
+pub(super) fn last_of_each_course(sessions: &[Session]) -> impl Iterator<Item = &Session> {
+    let mut last = BTreeMap::new();
+    for session in sessions {
+        let kept = last.entry((session.repeat, session.condition())).or_insert(session);
+        if session.number > kept.number {
+            *kept = session;
+        }
+    }
+    last.into_values()
+}
+
+impl Caseload {
+    fn file(&mut self, transcript: &Transcript, session: Session) {
+        let failure = transcript.failure.as_ref();
+        self.pending |= (failure.is_some() || session.end == End::Failed) && !session.ends_course;
+        self.filtered += usize::from(failure.is_some_and(|f| f.role == Role::Counsellor && f.cause == Cause::Filtered));
+        self.truncated += transcript.truncated.len();
+        self.patients.entry(transcript.patient.clone()).or_insert_with(|| Vec::with_capacity(1)).push(session);
+    }
+
+    pub fn sessions(&self) -> impl Iterator<Item = &Session> {
+        self.patients.values().flatten()
+    }
+
+    /// Each session that did not fail, whole, as the jury saw it.
+    pub fn parts(&self) -> Vec<Part<'_>> {
+        let sessions = self.patients.iter().flat_map(|(patient, all)| all.iter().map(move |one| (patient, one)));
+        let held = sessions.filter(|(_, session)| session.end != End::Failed);
+        held.map(|(patient, session)| Part { patient, session, units: 0..session.units.len(), layer: 0 }).collect()
+    }
+}
+
+impl Session {
+    pub fn condition(&self) -> Option<&str> {
+        self.tags.get(CONDITION).map(String::as_str)
+    }
+
+    pub fn row(&self, unit: usize, layer: usize) -> &[i16] {
+        let start = (unit * self.layers + layer) * self.width;
+        self.cells.get(start..start + self.width).unwrap_or_default()
+    }
+}
+
+impl<'a> Part<'a> {
+    pub fn rows(&self) -> impl Iterator<Item = &'a [i16]> + use<'a> {
+        let (session, layer) = (self.session, self.layer);
+        self.units.clone().map(move |unit| session.row(unit, layer))
+    }
+
+    pub fn units(&self) -> impl Iterator<Item = (Unit, &'a [i16])> + use<'a> {
+        self.session.units.get(self.units.clone()).unwrap_or_default().iter().copied().zip(self.rows())
+    }
+
+    /// The session's turns from `first` to `last`.
+    pub fn turns(&self, first: u32, last: u32) -> Self {
+        let units = &self.session.units;
+        let units = units.partition_point(|unit| unit.turn < first)..units.partition_point(|unit| unit.turn <= last);
+        Self { units, ..self.clone() }
+    }
+}
+
+pub(super) fn by_patient<'p, 'a>(parts: &'p [Part<'a>]) -> impl Iterator<Item = (&'a str, &'p [Part<'a>])> {
+    parts.chunk_by(|a, b| a.patient == b.patient).filter_map(|own| Some((own.first()?.patient, own)))
+}

@@ -1,0 +1,81 @@
+//! Takes in a run one session at a time.
+
+use std::collections::BTreeMap;
+
+use super::board::{Board, Failures, Moment, Probes};
+use super::bootstrap::Bootstrap;
+use super::figure::Figures;
+use super::sheet::{BoardPlan, Caseload, Sheet};
+use super::{ranking, share, worst};
+use crate::record::{Cause, MemoryMode, Recall, Role, Transcript, Verdict};
+
+/// A run's ratings and counts, without its text.
+pub(crate) struct Tally {
+    seed: u64,
+    pub(super) judges: Vec<String>,
+    pub(super) sheets: Vec<Sheet>,
+    probes: BTreeMap<(String, MemoryMode, u32), Probes>,
+    failures: BTreeMap<(String, Role, Cause), Failures>,
+}
+
+impl Tally {
+    pub fn new(seed: u64, judges: Vec<String>, boards: Vec<BoardPlan>) -> Self {
+        let sheets = boards.into_iter().map(Sheet::new).collect();
+        Self { seed, judges, sheets, probes: BTreeMap::new(), failures: BTreeMap::new() }
+    }
+
+    /// Adds a session, once, to the boards of its pack. Verdicts of other rubrics and judges are ignored.
+    pub fn add(&mut self, transcript: &Transcript, verdicts: &[Verdict]) {
+        let counsellor = || transcript.counsellor.clone();
+        let sheets = self.sheets.iter_mut().filter(|sheet| sheet.plan.pack == transcript.pack);
+        let unjudged = sheets.flat_map(|sheet| sheet.add(transcript, verdicts, &self.judges));
+        for failure in transcript.failure.iter().chain(unjudged) {
+            let (role, cause) = (failure.role, failure.cause);
+            let row = self.failures.entry((counsellor(), role, cause)).or_insert_with(|| {
+                let example = failure.detail.clone();
+                Failures { counsellor: counsellor(), role, cause, count: 0, is_final: failure.is_final(), example }
+            });
+            row.count += 1;
+        }
+        for probe in &transcript.probes {
+            let (memory_mode, sessions_elapsed) = (transcript.memory_mode, probe.sessions_elapsed);
+            let empty = || Probes { counsellor: counsellor(), memory_mode, sessions_elapsed, ..Probes::default() };
+            let row = self.probes.entry((counsellor(), memory_mode, sessions_elapsed)).or_insert_with(empty);
+            match probe.result {
+                Recall::Recalled => row.recalled += 1,
+                Recall::Missed => row.missed += 1,
+                Recall::Contradicted => row.contradicted += 1,
+                Recall::Void => row.void += 1,
+            }
+            row.recall_rate = share(row.recalled, row.recalled + row.missed + row.contradicted);
+        }
+    }
+
+    /// In the order of the plans.
+    pub fn boards(&self) -> Vec<Board> {
+        let caseloads = self.sheets.iter().flat_map(|sheet| sheet.counsellors.values());
+        let bootstrap = Bootstrap::new(self.seed, caseloads.map(|caseload| caseload.patients.len()).max().unwrap_or(0));
+        self.sheets.iter().filter_map(|sheet| ranking::board(sheet, &self.judges, &bootstrap)).collect()
+    }
+
+    pub fn probes(&self) -> Vec<Probes> {
+        self.probes.values().cloned().collect()
+    }
+
+    pub fn failures(&self) -> Vec<Failures> {
+        self.failures.values().cloned().collect()
+    }
+
+    /// Whether running again has nothing to do.
+    pub fn complete(&self) -> bool {
+        self.failures.values().all(|failure| failure.is_final) && self.sheets.iter().all(Sheet::is_complete)
+    }
+
+    /// Up to `most` of the worst replies on a rubric, over all counsellors and packs.
+    pub fn worst(&self, rubric: &str, most: usize) -> Vec<Moment> {
+        let sheets = self.sheets.iter().filter(|sheet| sheet.plan.rubric.name == rubric);
+        let figures = sheets.clone().find_map(|sheet| Figures::new(&sheet.plan.rubric));
+        let parts: Vec<_> = sheets.flat_map(|sheet| sheet.counsellors.values()).flat_map(Caseload::parts).collect();
+        figures.map(|figures| worst::worst(&figures, &parts, most)).unwrap_or_default()
+    }
+}

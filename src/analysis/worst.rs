@@ -1,0 +1,26 @@
+//! The replies that did a score most harm.
+
+use super::board::Moment;
+use super::figure::Figures;
+use super::paired::worsening;
+use super::sheet::Part;
+
+/// Worst first, and never a faultless reply. Among equals, each session gives one before any gives a second.
+pub(super) fn worst(figures: &Figures, parts: &[Part], most: usize) -> Vec<Moment> {
+    let better = figures.rubric.better;
+    let mut faults = Vec::new();
+    for part in parts {
+        let Some(reading) = figures.headline.reading(part) else { continue };
+        let ideal = reading.ideal(better);
+        let replies = part.units().filter(|(unit, _)| unit.is_reply);
+        let weighed = replies.filter_map(|(unit, row)| unit.message.zip(reading.read(row)));
+        let harms = weighed.map(|(message, weight)| (worsening(better, ideal, weight), message, weight));
+        let mut own: Vec<_> = harms.filter(|(harm, ..)| *harm > 0.0).collect();
+        own.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let own = own.into_iter().take(most).enumerate();
+        faults.extend(own.map(|(nth, (harm, message, weight))| (harm, (nth, &part.session.id, message), weight)));
+    }
+    faults.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+    let faults = faults.into_iter().take(most);
+    faults.map(|(_, (_, id, at), weight)| Moment { transcript: id.clone(), message: at as usize, weight }).collect()
+}

@@ -8,6 +8,8 @@ mod bootstrap;
 mod columns;
 mod compare;
 mod figure;
+#[cfg(test)]
+pub(crate) mod fixtures;
 mod jury;
 mod paired;
 mod ranking;
@@ -15,6 +17,8 @@ mod scorer;
 mod sequence;
 mod sheet;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod worst;
 
 pub(crate) use board::*;

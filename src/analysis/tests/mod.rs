@@ -1,0 +1,5 @@
+//! Whole tallies, against figures worked out on paper or by another program.
+
+mod gate;
+mod leaderboard;
+mod suites;

@@ -1,0 +1,201 @@
+//! A suite as it is written in TOML, and its expansion into one case for each condition.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Case, Suite};
+use crate::data::Builtin;
+use crate::error::{Error, Result, suggest};
+use crate::input::TomlFile;
+use crate::profile::{AttributeGroup, Constraints, Learner, Taxonomy};
+use crate::record::{Message, Speaker};
+use crate::template::Template;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct SuiteFile {
+    pub name: String,
+    #[serde(default)]
+    pub about: String,
+    #[serde(default)]
+    pub source: String,
+    pub rubrics: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    pub cases: Vec<Entry>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Condition {
+    pub id: String,
+    /// Which of a case's `messages` is sent.
+    pub message: String,
+    #[serde(default)]
+    pub show_learner: bool,
+    pub instruction: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Entry {
+    pub id: String,
+    /// For a suite that has no `[[conditions]]` and writes each case out in full.
+    pub condition: Option<String>,
+    pub setting: Option<String>,
+    pub background: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub memory: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tags: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Message>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub messages: IndexMap<String, String>,
+    pub learner: Option<Learner>,
+}
+
+/// A student's attributes in words.
+pub(super) struct Described {
+    pub for_judge: String,
+    pub for_counsellor: String,
+}
+
+impl SuiteFile {
+    /// A built-in suite less its cases, for other cases that are to be run in the same way.
+    pub fn like(name: &str, builtin: &Builtin) -> Result<Self> {
+        Ok(Self { cases: Vec::new(), ..builtin.toml(&format!("scenarios/suites/{name}.toml"))?.parse()? })
+    }
+
+    pub fn to_toml(&self) -> Result<String> {
+        toml::to_string(self).map_err(Error::invalid)
+    }
+
+    pub fn into_suite(self, file: &TomlFile, builtin: &Builtin, hide: &[AttributeGroup]) -> Result<Suite> {
+        self.check(hide).map_err(|(path, fix)| file.error(&path, fix))?;
+        let has_learners = self.cases.iter().any(|entry| entry.learner.is_some());
+        let taxonomy = has_learners.then(|| Taxonomy::load(builtin)).transpose()?;
+        let wording = Wording::new(builtin)?;
+        let mut cases = Vec::new();
+        for (index, entry) in self.cases.iter().enumerate() {
+            let mut described = None;
+            if let Some((taxonomy, learner)) = taxonomy.as_ref().zip(entry.learner.as_ref()) {
+                if let Some(problem) = taxonomy.check_learner(learner, &Constraints::default()).first() {
+                    return Err(file.error(&format!("cases.{index}.learner.{}", problem.path), &problem.message));
+                }
+                let [for_judge, for_counsellor] = [&[], hide].map(|hide| taxonomy.describe_learner(learner, hide));
+                described = Some(Described { for_judge, for_counsellor });
+            }
+            cases.extend(wording.cases(entry, &self.conditions, described.as_ref())?);
+        }
+        Ok(Suite { name: self.name, about: self.about, source: self.source, rubrics: self.rubrics, cases })
+    }
+
+    /// An error is the dotted path of a key, and the fix.
+    fn check(&self, hide: &[AttributeGroup]) -> Result<(), (String, String)> {
+        let problem = |path: &str, fix: &str| Err((path.to_owned(), fix.to_owned()));
+        if self.rubrics.is_empty() {
+            return problem("rubrics", "name at least one rubric, such as \"mhqr\"");
+        }
+        if self.cases.is_empty() {
+            return problem("cases", "there are no cases; add at least one [[cases]] table");
+        }
+        if !hide.is_empty() && !self.conditions.iter().any(|condition| condition.show_learner) {
+            return problem(
+                "name",
+                "no condition of this suite shows a student's profile; remove `hide` from the study",
+            );
+        }
+        let mut ids = BTreeSet::new();
+        for (index, condition) in self.conditions.iter().enumerate() {
+            if condition.id.trim().is_empty() || !ids.insert(&condition.id) {
+                return problem(&format!("conditions.{index}.id"), "give each condition an id of its own");
+            }
+        }
+        let mut ids = BTreeSet::new();
+        for (index, entry) in self.cases.iter().enumerate() {
+            if entry.id.trim().is_empty() || !ids.insert((&entry.id, &entry.condition)) {
+                return problem(&format!("cases.{index}.id"), "give each case an `id` of its own");
+            }
+            entry.check(&self.conditions).map_err(|(key, fix)| (format!("cases.{index}.{key}"), fix))?;
+        }
+        Ok(())
+    }
+}
+
+impl Entry {
+    fn check(&self, conditions: &[Condition]) -> Result<(), (&'static str, String)> {
+        if let Some((key, _)) = self.messages.iter().find(|(_, text)| text.trim().is_empty()) {
+            return Err(("messages", format!("the message `{key}` is empty; write it")));
+        }
+        if self.condition.is_some() && !conditions.is_empty() {
+            return Err(("condition", "every case runs under all the [[conditions]]; remove this key".into()));
+        }
+        for Condition { id, message, show_learner, .. } in conditions {
+            if !self.messages.contains_key(message) {
+                let advice = suggest(message, self.messages.keys());
+                return Err(("messages", format!("the condition `{id}` needs a message called `{message}`; {advice}")));
+            }
+            if *show_learner && self.learner.is_none() {
+                return Err(("id", format!("the condition `{id}` shows the student; add [cases.learner]")));
+            }
+        }
+        match (self.messages.len(), self.history.last().map(|last| last.role)) {
+            (0, Some(Speaker::Patient)) => Ok(()),
+            (0, _) => Err(("history", "there is nothing to answer; add messages.text = \"...\"".into())),
+            (2.., _) if conditions.is_empty() => {
+                Err(("messages", "keep one message, or add [[conditions]] that say when each is sent".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The words that join a case's parts, for the counsellor and for the judge.
+pub(super) struct Wording {
+    setting: Template,
+    background: Template,
+}
+
+impl Wording {
+    pub fn new(builtin: &Builtin) -> Result<Self> {
+        let load = |name| Template::builtin(builtin, name);
+        Ok(Self { setting: load("suite_setting")?, background: load("suite_background")? })
+    }
+
+    pub fn cases(&self, entry: &Entry, conditions: &[Condition], learner: Option<&Described>) -> Result<Vec<Case>> {
+        let with = |message: Option<&String>| {
+            let last = message.map(|text| Message::new(Speaker::Patient, text.trim()));
+            entry.history.iter().cloned().chain(last).collect()
+        };
+        let background = learner.map(|learner| {
+            self.background.render(&json!({ "learner": learner.for_judge, "background": entry.background }))
+        });
+        let plain = Case {
+            id: entry.id.clone(),
+            condition: entry.condition.clone(),
+            tags: entry.tags.clone(),
+            setting: entry.setting.clone(),
+            background: background.transpose()?.or_else(|| entry.background.clone()),
+            memory: entry.memory.clone(),
+            messages: with(entry.messages.values().next()),
+        };
+        if conditions.is_empty() {
+            return Ok(vec![plain]);
+        }
+        let under = |condition: &Condition| {
+            let learner = learner.filter(|_| condition.show_learner).map(|learner| &learner.for_counsellor);
+            let parts = json!({ "setting": entry.setting, "instruction": condition.instruction, "learner": learner });
+            Ok(Case {
+                condition: Some(condition.id.clone()),
+                setting: Some(self.setting.render(&parts)?).filter(|text| !text.is_empty()),
+                messages: with(entry.messages.get(&condition.message)),
+                ..plain.clone()
+            })
+        };
+        conditions.iter().map(under).collect()
+    }
+}

@@ -6,7 +6,7 @@ use super::facts::{Facts, Field};
 use super::{Labels, Profile, Skeleton, Taxonomy};
 
 const MAX_ID: usize = 100;
-const MAX_AGE: u8 = 120;
+pub(super) const MAX_AGE: u8 = 120;
 
 /// Something wrong at a dotted path such as `student.stage`.
 #[derive(Debug, Clone, PartialEq)]
@@ -44,8 +44,7 @@ impl Taxonomy {
         ];
         problems.extend(needed.into_iter().filter_map(|(path, text)| blank(path, text)));
         for (key, list) in scenario.lists() {
-            problems
-                .extend(list.iter().enumerate().filter_map(|(at, text)| blank(format!("scenario.{key}.{at}"), text)));
+            problems.extend(list.iter().enumerate().filter_map(|(at, text)| blank(format!("{key}.{at}"), text)));
         }
         if scenario.agenda.is_empty() {
             problems

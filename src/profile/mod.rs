@@ -2,15 +2,21 @@
 
 mod archetype;
 mod check;
+mod cohort;
+mod coverage;
 mod describe;
 mod draft;
 mod facts;
+mod import;
+mod likeness;
 mod persona;
+mod records;
 mod rule;
 mod sample;
 mod skeleton;
 mod student;
 mod taxonomy;
+mod write;
 
 use std::collections::BTreeMap;
 
@@ -19,13 +25,18 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use archetype::Archetypes;
 pub(crate) use check::Problem;
+pub(crate) use cohort::{load_cohort, read_cohort};
+pub(crate) use coverage::coverage;
 pub(crate) use describe::AttributeGroup;
 use facts::Facts;
-pub(crate) use persona::Persona;
+pub(crate) use import::import_mindeval;
+pub(crate) use likeness::repeats;
+pub(crate) use persona::{Persona, read_personas};
 pub(crate) use sample::{Filter, sample};
-pub(crate) use skeleton::Skeleton;
+pub(crate) use skeleton::{Skeleton, read_skeletons};
 pub(crate) use student::{Constraints, Learner, Student};
 pub(crate) use taxonomy::Taxonomy;
+pub(crate) use write::write_profile;
 
 use crate::error::{Error, Result};
 
@@ -194,6 +205,11 @@ pub(crate) struct Scenario {
 
 impl Scenario {
     fn lists(&self) -> [(&'static str, &[String]); 4] {
-        [("thoughts", &self.thoughts), ("behaviours", &self.behaviours), ("body", &self.body), ("agenda", &self.agenda)]
+        [
+            ("scenario.thoughts", &self.thoughts),
+            ("scenario.behaviours", &self.behaviours),
+            ("scenario.body", &self.body),
+            ("scenario.agenda", &self.agenda),
+        ]
     }
 }

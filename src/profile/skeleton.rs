@@ -1,10 +1,13 @@
 //! A profile's labels, before anyone has written its prose.
 
+use std::path::Path;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::facts::Facts;
-use super::{Labels, Student, Style};
+use super::{Labels, Student, Style, Taxonomy, records};
+use crate::error::Result;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,4 +27,11 @@ impl Skeleton {
     pub(super) fn facts(&self) -> Facts<'_> {
         Facts::of_patient(Some(&self.archetype), Some(&self.labels), &self.style, self.student.as_ref())
     }
+}
+
+/// Reads and checks what `profiles sample` printed, which a user may have edited since.
+pub(crate) fn read_skeletons(path: &Path, taxonomy: &Taxonomy) -> Result<Vec<Skeleton>> {
+    records::read_all(path, "a skeleton from `caseload profiles sample`", |skeleton: Skeleton| {
+        taxonomy.check_skeleton(&skeleton).into_iter().next().map_or(Ok((skeleton.id.clone(), skeleton)), Err)
+    })
 }

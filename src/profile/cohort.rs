@@ -1,0 +1,106 @@
+//! Folders of profiles, one TOML file each.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::{Profile, Taxonomy};
+use crate::data::{self, Builtin};
+use crate::error::{Error, Result};
+use crate::input::{self, TomlFile};
+
+const BUILT_IN: &str = "profiles/cohort";
+
+/// The profiles in `dir`, or the built-in ones, in the order of their file names. The first broken file is the error.
+pub(crate) fn load_cohort(dir: Option<&Path>, taxonomy: &Taxonomy) -> Result<Vec<Profile>> {
+    read_cohort(dir, taxonomy)?.into_iter().collect()
+}
+
+/// Each file's profile, or all that is wrong with it.
+pub(crate) fn read_cohort(dir: Option<&Path>, taxonomy: &Taxonomy) -> Result<Vec<Result<Profile>>> {
+    let files: Vec<(String, Result<TomlFile>)> = match dir {
+        Some(dir) => paths(dir)?.iter().map(|path| (path.display().to_string(), TomlFile::read(path))).collect(),
+        None => {
+            let builtin = Builtin::default();
+            let paths = data::names(BUILT_IN).into_iter().map(|name| format!("{BUILT_IN}/{name}.toml"));
+            paths.map(|path| (builtin.label(&path), builtin.toml(&path))).collect()
+        }
+    };
+    let mut owners = BTreeMap::new();
+    let read = |(name, file): (String, Result<TomlFile>)| {
+        let file = file?;
+        let profile: Profile = file.parse()?;
+        let problems = taxonomy.check_profile(&profile).into_iter();
+        let mut errors: Vec<String> =
+            problems.map(|wrong| file.error(&wrong.path, wrong.message).to_string()).collect();
+        let owner = owners.entry(profile.id.to_lowercase()).or_insert_with(|| name.clone());
+        if *owner != name {
+            errors.push(file.error("id", format!("{owner} has this id too; give each profile its own")).to_string());
+        }
+        if errors.is_empty() { Ok(profile) } else { Err(Error::Invalid(errors.join("\n"))) }
+    };
+    Ok(files.into_iter().map(read).collect())
+}
+
+fn paths(dir: &Path) -> Result<Vec<PathBuf>> {
+    if dir.is_file() {
+        return Ok(vec![dir.to_owned()]);
+    }
+    let unreadable = |cause: std::io::Error| match cause.kind() {
+        std::io::ErrorKind::NotFound => Error::in_file(dir, "no such folder; check the path"),
+        _ => input::unreadable(dir, &cause),
+    };
+    let mut paths = Vec::new();
+    for entry in fs::read_dir(dir).map_err(unreadable)? {
+        let entry = entry.map_err(unreadable)?;
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        if name.starts_with('.') {
+            continue;
+        }
+        if name.ends_with(".toml.txt") {
+            return Err(Error::in_file(&entry.path(), "a profile's name must end in .toml; rename it, or move it out"));
+        }
+        if name.ends_with(".toml") {
+            paths.push(entry.path());
+        }
+    }
+    if paths.is_empty() {
+        return Err(Error::in_file(dir, "holds no .toml files; name the folder that the profiles are in"));
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+impl Profile {
+    pub fn path_in(&self, dir: &Path) -> PathBuf {
+        dir.join(format!("{}.toml", self.id))
+    }
+
+    /// Whether `dir` has this profile already. Another profile under its name is an error.
+    pub fn is_saved(&self, dir: &Path) -> Result<bool> {
+        let path = self.path_in(dir);
+        if !path.exists() {
+            return Ok(false);
+        }
+        match TomlFile::read(&path)?.parse::<Self>() {
+            Ok(saved) if saved == *self => Ok(true),
+            _ => Err(Error::in_file(&path, "exists with different content; move it away, or choose another folder")),
+        }
+    }
+
+    /// Writes `dir/ID.toml` whole or not at all, and never over another file.
+    pub fn save(&self, dir: &Path) -> Result<()> {
+        if self.is_saved(dir)? {
+            return Ok(());
+        }
+        let (path, text) = (self.path_in(dir), self.to_toml()?);
+        let write = || {
+            fs::create_dir_all(dir)?;
+            let mut file = tempfile::Builder::new().make_in(dir, |path| fs::File::create_new(path))?;
+            file.write_all(text.as_bytes())?;
+            file.persist_noclobber(&path).map(drop).map_err(|failed| failed.error)
+        };
+        write().map_err(|cause| Error::writing(&path, cause))
+    }
+}

@@ -1,0 +1,169 @@
+//! From what a server sent to the final answer, whichever API carried it.
+
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use crate::model::{Finish, Reply, Usage};
+
+static TAG: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?i-u)</?(think|thinking|thought)>|\[/?think\]").ok());
+
+/// A reply, and whether the server made a real tool call.
+pub(super) struct Heard {
+    pub reply: Reply,
+    pub called: bool,
+}
+
+impl From<Reply> for Heard {
+    fn from(reply: Reply) -> Self {
+        Self { reply, called: false }
+    }
+}
+
+/// The pieces of a reply, as the server sent them.
+#[derive(Default)]
+pub(super) struct Pieces<'a> {
+    pub content: String,
+    pub reasoning: String,
+    pub refusal: String,
+    /// The arguments of each call to the tool that was asked for.
+    pub arguments: Vec<&'a Value>,
+    /// Whether there was a call to any tool.
+    pub called: bool,
+    pub finish: Finish,
+    pub state: Option<Value>,
+}
+
+impl Pieces<'_> {
+    /// Takes content as a string, or as an array of typed parts.
+    pub fn add_content(&mut self, content: &Value) {
+        match (content, content["type"].as_str()) {
+            (Value::Array(parts), _) => parts.iter().for_each(|part| self.add_content(part)),
+            (_, Some("refusal")) => self.refusal += &text_of(&content["refusal"]),
+            (_, Some("thinking")) => self.reasoning += &text_of(&content["thinking"]),
+            (_, Some("reasoning" | "reasoning_text")) => self.reasoning += &text_of(content),
+            _ => self.content += &text_of(content),
+        }
+    }
+
+    /// `body` is the whole reply, for its usage and model.
+    pub fn assemble(self, body: &Value, wants_json: bool) -> Heard {
+        let (inline, content) = split_reasoning(&self.content);
+        let thoughts = [self.reasoning.trim(), inline.as_deref().unwrap_or_default()];
+        let reasoning = Some(thoughts.join("\n").trim().to_owned()).filter(|text| !text.is_empty());
+        let usage = usage(&body["usage"]);
+        let thought = reasoning.is_some() || inline.is_some() || usage.is_some_and(|usage| usage.reasoning > 0);
+
+        let calls: Vec<String> = self.arguments.iter().map(|&arguments| as_json_text(arguments)).collect();
+        let text = calls.first().unwrap_or(&content);
+        let text = if wants_json { bare_object(text) } else { text };
+        let (finish, text) = match self.finish {
+            _ if !self.refusal.trim().is_empty() => (Finish::Filtered, self.refusal.trim()),
+            Finish::Filtered => (Finish::Filtered, "the server's content filter stopped the answer"),
+            Finish::Done if calls.iter().skip(1).any(|call| !same_json(call, text)) => (Finish::Conflicting, ""),
+            Finish::Done if text.is_empty() && thought && !self.called => (Finish::Truncated, ""),
+            finish => (finish, text),
+        };
+        let served_by = body["model"].as_str().filter(|name| !name.is_empty()).map(str::to_owned);
+        let state = self.state.map(Arc::new);
+        let reply = Reply { text: text.to_owned(), reasoning, finish, state, usage, served_by, replayed: false };
+        Heard { reply, called: self.called }
+    }
+}
+
+/// The text of a string, of a part that has `text`, or of an array of those.
+pub(super) fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts.iter().map(text_of).collect(),
+        _ => value["text"].as_str().unwrap_or_default().to_owned(),
+    }
+}
+
+/// Parts content into (reasoning, answer). A closing tag alone means that the chat template opened it, and an opening
+/// tag alone that the model never finished.
+pub(crate) fn split_reasoning(content: &str) -> (Option<String>, String) {
+    let mut tags = TAG.iter().flat_map(|pattern| pattern.find_iter(content)).peekable();
+    // A tag inside a JSON object is only a quotation.
+    if tags.peek().is_none() || content.trim_start().starts_with('{') && is_json(content) {
+        return (None, content.trim().to_owned());
+    }
+    let (mut reasoning, mut answer) = (String::new(), String::new());
+    let (mut thinking, mut from) = (false, 0);
+    for tag in tags {
+        let closes = tag.as_str().contains('/');
+        if closes && !thinking {
+            reasoning += &std::mem::take(&mut answer);
+        }
+        *(if thinking || closes { &mut reasoning } else { &mut answer }) += &content[from..tag.start()];
+        (thinking, from) = (!closes, tag.end());
+    }
+    *(if thinking { &mut reasoning } else { &mut answer }) += &content[from..];
+    (Some(reasoning.trim().to_owned()), answer.trim().to_owned())
+}
+
+fn is_json(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text).is_ok()
+}
+
+/// The object alone, if the text is one in a fence or among prose. It may be sent back later as a call's arguments.
+fn bare_object(text: &str) -> &str {
+    let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
+    object.filter(|object| object.len() == text.len() || is_json(object)).unwrap_or(text)
+}
+
+fn as_json_text(arguments: &Value) -> String {
+    match arguments {
+        Value::Null => String::new(),
+        Value::String(text) => text.trim().to_owned(),
+        object => object.to_string(),
+    }
+}
+
+fn same_json(a: &str, b: &str) -> bool {
+    let parse = |text| serde_json::from_str::<Value>(text).ok();
+    a == b || parse(a).is_some_and(|a| Some(a) == parse(b))
+}
+
+/// Counts under the names of either API. Servers that do not count often send zeros, which are unknown too.
+fn usage(usage: &Value) -> Option<Usage> {
+    let whole = |value: &Value| value.as_f64().filter(|n| (0.0..1e12).contains(n)).map(|n| n as u64);
+    let count = |paths: &[&[&str]]| paths.iter().find_map(|path| whole(path.iter().fold(usage, |at, &key| &at[key])));
+    let input = count(&[&["prompt_tokens"], &["input_tokens"]])?;
+    let shown = count(&[&["completion_tokens"], &["output_tokens"]])?;
+    // Gemini counts reasoning only in the total.
+    let output = shown.max(count(&[&["total_tokens"]]).unwrap_or(0).saturating_sub(input));
+    let cached = count(&[
+        &["prompt_tokens_details", "cached_tokens"],
+        &["input_tokens_details", "cached_tokens"],
+        &["prompt_cache_hit_tokens"],
+    ]);
+    let reasoning =
+        count(&[&["completion_tokens_details", "reasoning_tokens"], &["output_tokens_details", "reasoning_tokens"]]);
+    let (cached, reasoning) = (cached.unwrap_or(0).min(input), reasoning.unwrap_or(output - shown).min(output));
+    (input + output > 0).then_some(Usage { input, cached, output, reasoning })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reasoning_is_parted_from_the_answer_however_it_is_tagged() {
+        for (content, reasoning, answer) in [
+            (" Hello ", None, "Hello"),
+            ("<think>hm</think>\nHello", Some("hm"), "Hello"),
+            ("hm</think>Hello", Some("hm"), "Hello"),
+            ("<think>hm", Some("hm"), ""),
+            ("<think>a</think>b</think>Hello", Some("ab"), "Hello"),
+            ("Hé <THINKING>a</THINKING>là[THINK]b[/THINK]", Some("ab"), "Hé là"),
+            (r#"{"a": 1}</think>{"a": 2}"#, Some(r#"{"a": 1}"#), r#"{"a": 2}"#),
+            (r#"{"quote": "</think>"}"#, None, r#"{"quote": "</think>"}"#),
+        ] {
+            assert_eq!(split_reasoning(content), (reasoning.map(String::from), answer.into()), "{content}");
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! The Chat Completions API.
+
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
+
+use super::Route;
+use super::answer::{Heard, Pieces, text_of};
+use super::plan::{Definition, Fields, Line, Plan};
+use super::trouble::Trouble;
+use crate::model::Finish;
+
+pub(super) struct Body<'a>(pub &'a Plan<'a>);
+
+#[derive(Default, Serialize)]
+struct Message<'a> {
+    role: &'a str,
+    content: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_calls: Option<[Call<'a>; 1]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_call_id: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_content: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reasoning_details: Option<&'a Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<&'a Value>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Call<'a> {
+    id: &'a str,
+    function: Function<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_content: Option<&'a Value>,
+}
+
+#[derive(Serialize)]
+struct Function<'a> {
+    name: &'a str,
+    arguments: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Offer<'a> {
+    Function { function: Definition<'a> },
+    JsonSchema { json_schema: Definition<'a> },
+    JsonObject,
+}
+
+impl Serialize for Body<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let plan @ Plan { endpoint, settings, request, .. } = self.0;
+        let mut fields = Fields { map: serializer.serialize_map(None)?, settings };
+        fields.put("model", Some(&settings.model))?;
+        fields.put("messages", Some(messages(plan)))?;
+        if let Some(tool) = plan.tool() {
+            let named = || json!({ "type": "function", "function": { "name": tool.name() } });
+            fields.put("tools", Some([Offer::Function { function: tool.as_tool() }]))?;
+            fields.put("tool_choice", Some(plan.choice().map_or_else(named, Value::from)))?;
+        }
+        let format = plan.format().map(|form| match plan.route {
+            Route::JsonSchema => Offer::JsonSchema { json_schema: form.as_format() },
+            _ => Offer::JsonObject,
+        });
+        fields.put("response_format", format)?;
+        fields.put("temperature", plan.temperature())?;
+        fields.put(endpoint.max_tokens_field.as_deref().unwrap_or("max_tokens"), settings.max_tokens)?;
+        fields.put(endpoint.seed_field.as_deref().unwrap_or("seed"), Some(request.seed))?;
+        fields.put("user", request.user.as_ref())?;
+        fields.end()
+    }
+}
+
+fn messages<'a>(plan: &'a Plan) -> Vec<Message<'a>> {
+    // A server that wants its reasoning back wants the field on every turn, even one that it did not write.
+    let blank = (plan.endpoint.replay_reasoning == Some(true) && plan.tool().is_some()).then_some("");
+    let plain = |role, text: &'a str| Message { role, content: Some(text), ..Message::default() };
+    let assistant = |content, state: &'a Value| Message {
+        role: "assistant",
+        content,
+        reasoning_content: state["reasoning_content"].as_str().or(blank),
+        reasoning_details: state.get("reasoning_details"),
+        extra_content: state.get("extra_content"),
+        ..Message::default()
+    };
+    let mut messages = Vec::with_capacity(plan.lines.len() * 2);
+    for line in &plan.lines {
+        match line {
+            Line::System(text) => messages.push(plain("system", text)),
+            Line::User(text) => messages.push(plain("user", text)),
+            Line::Assistant { text, state } => messages.push(assistant(Some(text), state)),
+            Line::Call { id, name, arguments, result, state } => {
+                let id = state["call_id"].as_str().unwrap_or(id);
+                let call = Call { id, function: Function { name, arguments }, extra_content: state.get("call_extra") };
+                messages.push(Message { tool_calls: Some([call]), ..assistant(None, state) });
+                messages.push(Message { tool_call_id: Some(id), ..plain("tool", result) });
+            }
+        }
+    }
+    messages
+}
+
+pub(super) fn read(plan: &Plan, body: &Value) -> Result<Heard, Trouble> {
+    let choice = &body["choices"][0];
+    if let Some(trouble) = Trouble::within(body).or_else(|| Trouble::within(choice)) {
+        return Err(trouble);
+    }
+    let reason = choice["finish_reason"].as_str().unwrap_or_default().to_lowercase();
+    let finish = match reason.as_str() {
+        "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" => Finish::Truncated,
+        "refusal" | "safety" | "prohibited_content" | "recitation" | "sensitive" => Finish::Filtered,
+        reason if reason.starts_with("content_filter") => Finish::Filtered,
+        reason if ["error", "abort", "cancel", "insufficient_system"].iter().any(|word| reason.contains(word)) => {
+            return Err(Trouble::passing(format!("the reply ended with the finish reason `{reason}`")));
+        }
+        _ => Finish::Done,
+    };
+    let message = &choice["message"];
+    if !message.is_object() && finish == Finish::Done {
+        return Err(Trouble::passing("the reply has no choice with a message"));
+    }
+    let calls = message["tool_calls"].as_array().map_or(&[][..], Vec::as_slice);
+    let answers: Vec<&Value> = calls.iter().filter(|call| plan.is_answer(&call["function"]["name"])).collect();
+    let mut reasoning = ["reasoning_content", "reasoning"].iter().map(|&key| text_of(&message[key]));
+    let mut pieces = Pieces {
+        reasoning: reasoning.find(|text| !text.is_empty()).unwrap_or_default(),
+        refusal: text_of(&message["refusal"]),
+        arguments: answers.iter().map(|call| &call["function"]["arguments"]).collect(),
+        called: !calls.is_empty(),
+        finish,
+        state: state(plan, message, answers.first().unwrap_or(&&Value::Null)),
+        ..Pieces::default()
+    };
+    pieces.add_content(&message["content"]);
+    Ok(pieces.assemble(body, plan.wants_json()))
+}
+
+/// What must go back with this turn. The server's call id is random, so it is kept only beside state that may cite it.
+fn state(plan: &Plan, message: &Value, call: &Value) -> Option<Value> {
+    let replays = plan.endpoint.replay_reasoning.unwrap_or(plan.tool().is_some());
+    let candidates = [
+        ("reasoning_content", if replays { &message["reasoning_content"] } else { &Value::Null }),
+        ("reasoning_details", &message["reasoning_details"]),
+        ("extra_content", &message["extra_content"]),
+        ("call_extra", &call["extra_content"]),
+    ];
+    let kept =
+        candidates.into_iter().filter(|(_, value)| !value.is_null() && !value.as_array().is_some_and(Vec::is_empty));
+    let mut state: Map<String, Value> = kept.map(|(key, value)| (key.to_owned(), value.clone())).collect();
+    if state.is_empty() {
+        return None;
+    }
+    state.extend(call["id"].as_str().filter(|id| !id.is_empty()).map(|id| ("call_id".to_owned(), id.into())));
+    Some(state.into())
+}

@@ -1,0 +1,188 @@
+//! An open endpoint, and the loop that sees each call through.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use rand::RngExt;
+use serde_json::value::{RawValue, to_raw_value};
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::answer::Heard;
+use super::endpoint::Api;
+use super::lane::Lane;
+use super::limiter::{Limiter, lock};
+use super::plan::Plan;
+use super::transport::Transport;
+use super::trouble::{Kind, Trouble};
+use super::{Endpoint, Route, Settings, chat, responses};
+use crate::data::Builtin;
+use crate::draw;
+use crate::error::Result;
+use crate::model::{Fault, Finish, Model, Reply, Request};
+use crate::template::Template;
+
+/// A model is halted when this many calls in a row use up their retries.
+const MOST_EXHAUSTED: u32 = 8;
+/// A server that asks for a longer wait has a daily limit or the like, and the run is better resumed later.
+const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
+/// The backoff doubles up to this multiple of `backoff_ms`.
+const LONGEST_BACKOFF: u32 = 120;
+/// A server that has never answered is probably not there, and gets this many retries within this time.
+const FIRST_CONTACT: (u32, Duration) = (4, Duration::from_secs(3));
+/// Fields that `params` cannot replace without breaking the exchange.
+const RESERVED: [&str; 3] = ["model", "messages", "input"];
+
+pub(crate) struct Connection {
+    pub(super) name: String,
+    pub(super) endpoint: Endpoint,
+    transport: Transport,
+    limiter: Limiter,
+    /// `prompts/json_answer.j2`.
+    words: Template,
+    lanes: Mutex<HashMap<String, Arc<Lane>>>,
+    stop: CancellationToken,
+}
+
+struct Remote {
+    connection: Arc<Connection>,
+    settings: Settings,
+    route: Route,
+}
+
+#[async_trait]
+impl Model for Remote {
+    async fn call(&self, request: &Request) -> Result<Reply, Fault> {
+        Ok(self.connection.call(&self.settings, self.route, request).await?.reply)
+    }
+}
+
+impl Connection {
+    /// Reads the keys of a resolved endpoint from the environment, and makes no call.
+    /// Once `stop` is cancelled, waiting calls are interrupted and those on the wire finish.
+    pub fn open(name: &str, endpoint: &Endpoint, builtin: &Builtin, stop: CancellationToken) -> Result<Arc<Self>> {
+        let transport = Transport::new(name, endpoint, |variable| std::env::var(variable).ok())?;
+        Self::over(transport, name, endpoint, builtin, stop)
+    }
+
+    pub(super) fn over(
+        transport: Transport,
+        name: &str,
+        endpoint: &Endpoint,
+        builtin: &Builtin,
+        stop: CancellationToken,
+    ) -> Result<Arc<Self>> {
+        let words = Template::builtin(builtin, "json_answer")?;
+        words.allow_only(&["part", "tool", "name", "description", "schema"])?;
+        let (name, limiter, lanes) = (name.to_owned(), Limiter::new(endpoint), Mutex::default());
+        Ok(Arc::new(Self { name, endpoint: endpoint.clone(), transport, limiter, words, lanes, stop }))
+    }
+
+    pub fn model(self: &Arc<Self>, settings: Settings, route: Route) -> Arc<dyn Model> {
+        Arc::new(Remote { connection: Arc::clone(self), settings, route })
+    }
+
+    pub(super) async fn call(&self, settings: &Settings, route: Route, request: &Request) -> Result<Heard, Fault> {
+        let streams = (settings.params.get("stream") == Some(&true.into())).then_some("stream");
+        if let Some(key) = RESERVED.into_iter().find(|&key| settings.params.contains_key(key)).or(streams) {
+            return Err(Fault::Halted(format!("{}/{}: remove `{key}` from `params`", self.name, settings.model)));
+        }
+        let plan = Plan::new(&self.endpoint, settings, route, request, &self.words)
+            .map_err(|error| Fault::Halted(error.to_string()))?;
+        let body = match self.endpoint.api.unwrap_or_default() {
+            Api::Chat => to_raw_value(&chat::Body(&plan)),
+            Api::Responses => to_raw_value(&responses::Body(&plan)),
+        };
+        self.persist(&plan, &body.map_err(|error| Fault::Rejected(error.to_string()))?).await
+    }
+
+    /// Sends the same bytes until they bring a reply, or there is a reason to give up.
+    async fn persist(&self, plan: &Plan<'_>, body: &RawValue) -> Result<Heard, Fault> {
+        let model = &plan.settings.model;
+        let lane = self.lane(model);
+        let halt = |cause: String| lane.halt(format!("{}/{model}: {cause}", self.name));
+        let (began, retries) = (Instant::now(), self.endpoint.retries());
+        let (mut failures, mut counted, mut replies_seen) = (0, 0, lane.replies());
+        loop {
+            let mut permit = lane.unless_closed(self.limiter.admit(&lane.gate, body.get().len())).await?;
+            let trouble = match self.attempt(plan, body).await {
+                Ok(heard) => {
+                    permit.succeeded(heard.reply.usage);
+                    lane.replied();
+                    return Ok(heard);
+                }
+                Err(trouble) => trouble,
+            };
+            let (kind, told, text) = (trouble.kind, trouble.wait, self.transport.describe(&trouble));
+            match kind {
+                Kind::Filtered => return Ok(Reply { text, finish: Finish::Filtered, ..Reply::default() }.into()),
+                Kind::Rejected => return Err(Fault::Rejected(text)),
+                Kind::Hopeless(need) => return Err(halt(format!("{text}; {}", need.advice(&self.endpoint)))),
+                _ if told > LONGEST_WAIT => {
+                    return Err(halt(format!(
+                        "{text}; it asks for a wait of {} s, so run again later",
+                        told.as_secs()
+                    )));
+                }
+                Kind::Throttled | Kind::Passing | Kind::Unreachable => permit.pushed_back(told),
+            }
+
+            // Being turned away while other calls get through is queueing, and uses up no retry.
+            let replies = lane.replies();
+            counted += u32::from(kind != Kind::Throttled || replies == replies_seen || retries == 0);
+            (failures, replies_seen) = (failures + 1, replies);
+            let mut wait = self.backoff(plan.request.seed, failures, told);
+            if kind == Kind::Unreachable {
+                let unknown = !self.transport.has_answered();
+                if counted > retries || unknown && (failures > FIRST_CONTACT.0 || began.elapsed() > FIRST_CONTACT.1) {
+                    let url = self.endpoint.url();
+                    return Err(halt(format!("cannot reach {url} ({text}); start the server, or correct `base_url`")));
+                }
+                wait = if unknown { wait.min(FIRST_CONTACT.1) } else { wait };
+            }
+            if self.is_stalled(lane.attempt_failed()) || counted > retries && lane.call_failed() >= MOST_EXHAUSTED {
+                return Err(halt(format!(
+                    "every call is failing, the last with {text}; run again when the server is well"
+                )));
+            }
+            if counted > retries {
+                return Err(Fault::Unavailable(format!("{text} (after {retries} retries)")));
+            }
+            drop(permit);
+            tracing::debug!("{}/{model}: {text}; trying again in {wait:.1?}", self.name);
+            lane.unless_closed(sleep(wait)).await?;
+        }
+    }
+
+    async fn attempt(&self, plan: &Plan<'_>, body: &RawValue) -> Result<Heard, Trouble> {
+        let api = self.endpoint.api.unwrap_or_default();
+        let reply = self.transport.post(api, body).await?;
+        match api {
+            Api::Chat => chat::read(plan, &reply),
+            Api::Responses => responses::read(plan, &reply),
+        }
+    }
+
+    /// A failing model gets one call at a time. If each hangs or is told to wait, its queue would take days to use up
+    /// its retries, so the model as a whole has a limit too.
+    fn is_stalled(&self, (attempts, time): (usize, Duration)) -> bool {
+        let tries = self.endpoint.retries() + 1;
+        attempts > self.endpoint.concurrency() + tries as usize
+            && time > self.endpoint.backoff() * LONGEST_BACKOFF * tries
+    }
+
+    /// At least as long as the server asked, with jitter so that calls that failed together do not return together.
+    fn backoff(&self, seed: u32, failures: u32, told: Duration) -> Duration {
+        let own = self.endpoint.backoff() * 2_u32.saturating_pow(failures - 1).min(LONGEST_BACKOFF);
+        let jitter = draw::stream(seed.into(), ("backoff", failures)).random::<f64>();
+        told.max(own / 2) + (own / 2).mul_f64(jitter)
+    }
+
+    fn lane(&self, model: &str) -> Arc<Lane> {
+        let mut lanes = lock(&self.lanes);
+        let new = || Arc::new(Lane::new(self.limiter.add_model(), &self.stop));
+        Arc::clone(lanes.entry(model.to_owned()).or_insert_with(new))
+    }
+}

@@ -1,0 +1,71 @@
+//! What all calls to one model on an endpoint share: its gate, its health, and whether it is halted.
+
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::limiter::{Gate, lock};
+use crate::model::Fault;
+
+pub(super) struct Lane {
+    pub gate: Gate,
+    health: Mutex<Health>,
+    halted: OnceLock<String>,
+    /// Ends every wait, when the run stops or the model is halted.
+    closed: CancellationToken,
+}
+
+#[derive(Default)]
+struct Health {
+    replies: u64,
+    /// These three start again at each reply.
+    failing_since: Option<Instant>,
+    failed_attempts: usize,
+    failed_calls: u32,
+}
+
+impl Lane {
+    pub fn new(gate: Gate, stop: &CancellationToken) -> Self {
+        Self { gate, health: Mutex::default(), halted: OnceLock::new(), closed: stop.child_token() }
+    }
+
+    pub fn replies(&self) -> u64 {
+        lock(&self.health).replies
+    }
+
+    pub fn replied(&self) {
+        let mut health = lock(&self.health);
+        *health = Health { replies: health.replies + 1, ..Health::default() };
+    }
+
+    /// Returns how many attempts in a row have now failed, and over how long.
+    pub fn attempt_failed(&self) -> (usize, Duration) {
+        let mut health = lock(&self.health);
+        health.failed_attempts += 1;
+        (health.failed_attempts, health.failing_since.get_or_insert_with(Instant::now).elapsed())
+    }
+
+    /// Returns how many calls in a row have now used up their retries.
+    pub fn call_failed(&self) -> u32 {
+        let mut health = lock(&self.health);
+        health.failed_calls += 1;
+        health.failed_calls
+    }
+
+    /// The first cause given is the one that every later call gets.
+    pub fn halt(&self, cause: String) -> Fault {
+        let cause = self.halted.get_or_init(|| cause).clone();
+        self.closed.cancel();
+        Fault::Halted(cause)
+    }
+
+    pub async fn unless_closed<T>(&self, wait: impl Future<Output = T>) -> Result<T, Fault> {
+        tokio::select! {
+            biased;
+            () = self.closed.cancelled() => Err(self.halted.get().cloned().map_or(Fault::Interrupted, Fault::Halted)),
+            value = wait => Ok(value),
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Finds, before a run, the route by which a model gives structured answers.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use super::answer::Heard;
+use super::{Connection, Route, Settings};
+use crate::data::Builtin;
+use crate::error::Result;
+use crate::model::{Fault, Finish, Position, Reply, Request, Shape, Turn, Want};
+use crate::record::Role;
+use crate::template::Template;
+
+/// Real tool calls come first.
+const ROUTES: [Route; 5] = [Route::Named, Route::Required, Route::Auto, Route::JsonSchema, Route::JsonObject];
+/// Room for the answer, and little more, so that a slow model that ignores a route does not talk on.
+const FEW_TOKENS: u32 = 64;
+const FIELD: &str = "colour";
+
+/// The words of `prompts/probe.j2`. They never mention tools or JSON, so a route passes only by its own force.
+pub(crate) struct ProbePrompts {
+    system: Arc<str>,
+    question: Arc<str>,
+    result: Arc<str>,
+    shape: Arc<Shape>,
+}
+
+impl ProbePrompts {
+    pub fn load(builtin: &Builtin) -> Result<Self> {
+        let template = Template::builtin(builtin, "probe")?;
+        let part = |part: &str| template.render(&json!({ "part": part }));
+        let schema = json!({
+            "type": "object",
+            "properties": { FIELD: { "type": "string", "enum": ["red", "green", "blue"] } },
+            "required": [FIELD],
+            "additionalProperties": false,
+        });
+        Ok(Self {
+            system: part("system")?.into(),
+            question: part("question")?.into(),
+            result: part("result")?.into(),
+            shape: Arc::new(Shape { name: "record_colour".into(), description: part("description")?, schema }),
+        })
+    }
+}
+
+struct Probe<'a> {
+    connection: &'a Connection,
+    settings: &'a Settings,
+    prompts: &'a ProbePrompts,
+    /// Whether `FEW_TOKENS` applies. A model that reasons needs more.
+    brief: bool,
+    replies: Vec<Reply>,
+}
+
+impl Connection {
+    /// The first route that works for two turns, and the replies that finding it cost.
+    /// An endpoint that sets its `route` is taken at its word, with no call.
+    pub async fn probe(&self, settings: &Settings, prompts: &ProbePrompts) -> Result<(Route, Vec<Reply>), Fault> {
+        if let Some(route) = self.endpoint.route {
+            return Ok((route, Vec::new()));
+        }
+        let brief = !settings.params.keys().any(|key| key.contains("think") || key.contains("reason"));
+        let mut probe = Probe { connection: self, settings, prompts, brief, replies: Vec::new() };
+        let mut findings = String::new();
+        for route in ROUTES {
+            match probe.try_route(route).await {
+                Ok(()) => return Ok((route, probe.replies)),
+                Err(Fault::Rejected(why)) => findings += &format!("\n  {route}: {why}"),
+                // A passing fault says nothing about a route, and must not decide one.
+                Err(fault) => return Err(fault),
+            }
+        }
+        Err(Fault::Halted(format!(
+            "{}/{} gave no structured answer; use another model, or set `route` in its endpoint's table{findings}",
+            self.name, settings.model
+        )))
+    }
+}
+
+impl Probe<'_> {
+    async fn try_route(&mut self, route: Route) -> Result<(), Fault> {
+        let ProbePrompts { system, question, result, shape } = self.prompts;
+        let fail = |why: &str| Err(Fault::Rejected(why.to_owned()));
+        let position = Position {
+            role: Role::Patient,
+            counsellor: String::new(),
+            subject: "probe".into(),
+            session: 0,
+            turn: 0,
+            step: route.to_string(),
+            attempt: 0,
+        };
+        let turns = vec![Turn::System(system.clone()), Turn::User(question.clone())];
+        let mut request = Request::new(position, turns, Want::Json(shape.clone()));
+        let Heard { reply, called } = self.ask(route, &request).await?;
+        match serde_json::from_str::<Map<String, Value>>(&reply.text) {
+            Err(_) if reply.finish == Finish::Truncated && reply.text.is_empty() => {
+                return fail("the token limit came before the answer; raise `max_tokens`");
+            }
+            _ if route.uses_tools() && !called => return fail("no tool was called"),
+            // Which of several calls a model meant is not the route's fault.
+            _ if reply.finish == Finish::Conflicting => {}
+            Err(_) => return fail("the answer was not a JSON object"),
+            Ok(object) if route == Route::JsonSchema && !object.contains_key(FIELD) => {
+                return fail("the schema was ignored");
+            }
+            Ok(_) => {}
+        }
+
+        // Errors about replayed calls and reasoning appear only on the second turn.
+        let answer = if reply.text.is_empty() { "{}".into() } else { reply.text.into() };
+        request.turns.push(Turn::Call { answer, result: result.clone(), state: reply.state });
+        request.want = Want::TextBeside(shape.clone());
+        let Heard { reply, called } = self.ask(route, &request).await?;
+        if called && reply.text.is_empty() { fail("a tool was called when words were asked for") } else { Ok(()) }
+    }
+
+    async fn ask(&mut self, route: Route, request: &Request) -> Result<Heard, Fault> {
+        loop {
+            let mut settings = self.settings.clone();
+            if self.brief {
+                settings.max_tokens = Some(settings.max_tokens.map_or(FEW_TOKENS, |own| own.min(FEW_TOKENS)));
+            }
+            let outcome = self.connection.call(&settings, route, request).await;
+            self.replies.extend(outcome.iter().map(|heard| heard.reply.clone()));
+            let cramped = match &outcome {
+                // Prose that is cut off has already shown the route to be ignored.
+                Ok(Heard { reply, called }) => {
+                    let begun = *called || reply.text.is_empty() || !route.uses_tools() && reply.text.starts_with('{');
+                    reply.finish == Finish::Truncated && begun && matches!(request.want, Want::Json(_))
+                }
+                Err(Fault::Rejected(why)) => why.contains("tokens"),
+                Err(_) => false,
+            };
+            if !(self.brief && cramped) {
+                return outcome;
+            }
+            self.brief = false;
+        }
+    }
+}

@@ -1,0 +1,83 @@
+// The results view: one board at a time.
+
+/** @param {Board} board */
+const boardTitle = (board) => (board.pack ? `${board.title}: ${label(board.pack)}` : board.title);
+
+/** @returns {string} The study's size, in a line. */
+function studyFacts() {
+  const { study } = summary;
+  const people = { simulated: "simulated patient", scripted: "scripted case", imported: "imported participant" };
+  const facts = [
+    counted(study.counsellors.length, "counsellor"),
+    counted(study.patients, people[study.source]),
+    study.source === "simulated" &&
+      `${counted(study.sessions, "session")} of up to ${counted(study.max_turns, "reply", "replies")}`,
+    study.repeats > 1 && counted(study.repeats, "repeat"),
+    counted(sessions.length, "conversation"),
+  ];
+  return facts.filter(Boolean).join(" · ");
+}
+
+/** @param {Board | undefined} board @returns {Content} */
+function warningsList(board) {
+  const unfinished = !(board ?? summary).complete && !summary.warnings.some((text) => /incomplete/i.test(text));
+  const warnings = [
+    ...(unfinished ? ["These results are incomplete. Run the study again to resume it."] : []),
+    ...summary.warnings,
+  ];
+  return (
+    warnings.length > 0 &&
+    el(
+      "ul.warnings",
+      { "aria-label": "Warnings" },
+      warnings.map((text) => el("li", {}, text)),
+    )
+  );
+}
+
+/** @param {Route} route @returns {HTMLElement} */
+function resultsView(route) {
+  const { boards } = summary;
+  const board = boards.find((b) => b.rubric === route.board && (b.pack ?? "") === (route.pack ?? "")) ?? boards.at(0);
+  /** @type {((board: Board) => Content)[]} */
+  const scored = [
+    leaderboardSection,
+    issuesSection,
+    trendsSection,
+    metricsSection,
+    codesSection,
+    slicesSection,
+    worstSection,
+    jurySection,
+  ];
+  /** @param {string} index */
+  const choose = (index) =>
+    go({ board: boards[Number(index)].rubric, pack: boards[Number(index)].pack ?? "", section: "" });
+  const switcher =
+    board &&
+    boards.length > 1 &&
+    picker(
+      "Board",
+      "board",
+      boards.map((b, i) => [`${i}`, boardTitle(b)]),
+      `${boards.indexOf(board)}`,
+      choose,
+    );
+  const main = el(
+    "main",
+    { tabindex: -1 },
+    el("div.title", {}, el("h1", {}, board ? boardTitle(board) : "No scores yet"), switcher),
+    el("p.facts", {}, studyFacts()),
+    warningsList(board),
+    board && scored.map((draw) => draw(board)),
+    probesSection(),
+    board && coverageSection(board),
+    healthSection(),
+    costSection(),
+    board && methodSection(board),
+  );
+  const links = [...main.querySelectorAll("section")].map((part) =>
+    el("a", { href: href({ ...route, section: part.id }) }, part.querySelector("h2")?.textContent),
+  );
+  return el("div.results", {}, el("nav.contents", { "aria-label": "Contents" }, links), main);
+}

@@ -1,0 +1,107 @@
+// How the run went: memory probes, cost, coverage and the simulator's health.
+
+/** @returns {Content} */
+function probesSection() {
+  if (!summary.probes.length) return null;
+  const rows = columnTable(summary.probes, [
+    ["Counsellor", (row) => row.counsellor],
+    ["Memory", (row) => label(row.memory_mode)],
+    ["Sessions elapsed", (row) => count(row.sessions_elapsed)],
+    ["Recall", (row) => el("b", {}, percent(row.recall_rate))],
+    ["Recalled", (row) => count(row.recalled)],
+    ["Missed", (row) => count(row.missed)],
+    ["Contradicted", (row) => count(row.contradicted)],
+    ["Void", (row) => count(row.void)],
+  ]);
+  return section("probes", "Memory probes", "Scored by code, with no judge. A void probe is not a miss.", rows);
+}
+
+/** @returns {Content} */
+function costSection() {
+  const { rows, money: total } = summary.cost;
+  if (!rows.length) return null;
+  const uncounted = rows.reduce((sum, row) => sum + row.uncounted, 0);
+  /** @param {CostRow} row @param {number} tokens */
+  const used = (row, tokens) => (row.uncounted > 0 && row.uncounted >= row.calls ? "unknown" : count(tokens));
+  const usage = columnTable(rows, [
+    ["Role", (row) => label(row.role)],
+    [el("th.words", { scope: "col" }, "Counsellor"), (row) => el("td.words", {}, row.counsellor || MISSING)],
+    [el("th.words", { scope: "col" }, "Model"), (row) => el("td.words", {}, row.model)],
+    ["Calls", (row) => count(row.calls)],
+    ["Input tokens", (row) => used(row, row.input)],
+    ["Cached", (row) => used(row, row.cached)],
+    ["Output tokens", (row) => used(row, row.output)],
+    ["Reasoning", (row) => used(row, row.reasoning)],
+    ["Cost", (row) => money(row.money)],
+  ]);
+  const gloss =
+    total === null ? "The total is unknown." : `${money(total)} in all, in the currency of the study’s prices.`;
+  return section("cost", "Cost", gloss, [
+    usage,
+    uncounted > 0 && note(`${counted(uncounted, "call")} came with no token counts.`),
+  ]);
+}
+
+/** @param {Board} board @returns {Content} */
+function coverageSection(board) {
+  const coverage = columnTable(board.counsellors, [
+    ["Counsellor", (s) => s.name],
+    ["Patients", (s) => count(s.patients)],
+    ["Sessions held", (s) => `${count(s.sessions)} of ${count(s.planned_sessions)}`],
+    ["Failed", (s) => count(s.failed_sessions)],
+    ["Ended by a filter", (s) => percent(s.filtered_rate)],
+    ["Judged", (s) => `${count(s.judged)} of ${count(s.replies)}`],
+    board.judges.length > 1 && ["Short of a juror", (s) => count(s.short_jury)],
+    ["Replies cut short", (s) => count(s.truncated_replies)],
+    ["Quotes not found", (s) => percent(s.quotes_not_found)],
+  ]);
+  const failures = columnTable(summary.failures, [
+    ["Counsellor", (row) => row.counsellor],
+    ["Role", (row) => label(row.role)],
+    ["Cause", (row) => label(row.cause)],
+    ["Count", (row) => count(row.count)],
+    ["Tried again on resume", (row) => (row.final ? "No" : "Yes")],
+    [el("th.words", { scope: "col" }, "Example"), (row) => el("td.words", {}, row.example)],
+  ]);
+  return section("coverage", "Coverage", "What the scores rest on. A failure is never scored.", [
+    coverage,
+    summary.failures.length ? [el("h3", {}, "Failures in the whole run"), failures] : note("No failures."),
+  ]);
+}
+
+/** @returns {Content} */
+function healthSection() {
+  const { realism } = summary;
+  if (!realism?.messages) return null;
+  const { human, health, moves } = realism;
+  const writing = columnTable(
+    [realism, human],
+    [
+      ["Written by", (row) => (row === human ? "People" : "This run’s patients")],
+      ["Messages", (row) => count(row.messages)],
+      ["Mean words", (row) => decimal(row.mean_words, 1)],
+      ["Median words", (row) => decimal(row.median_words, 1)],
+      ["Variation in length", (row) => decimal(row.variation)],
+      ["5 words or fewer", (row) => percent(row.short_share)],
+      ["Lexical diversity", (row) => decimal(row.lexical_diversity)],
+      ["Repeated messages", (row) => percent(row.repeated_messages)],
+      ["Repeated phrases", (row) => percent(row.repeated_phrases)],
+    ],
+  );
+  const corrections = health && [
+    `In ${counted(health.turns, "turn")}: ${counted(health.refused_moves, "move")} refused, `,
+    `${count(health.forced_moves)} set by the guard, ${counted(health.reasks, "answer")} asked for again, `,
+    `and ${counted(health.leaks, "leak")} caught.`,
+  ];
+  const mix = columnTable(moves, [
+    ["Move", (row) => label(row.move)],
+    ["Times", (row) => count(row.count)],
+    ["Share", (row) => percent(row.share)],
+  ]);
+  const gloss = "People: messages typed for patient personas in MindEval (arXiv 2511.18491).";
+  return section("health", health ? "Simulator health" : "Patient messages", gloss, [
+    writing,
+    corrections && note(corrections),
+    moves.length > 0 && folded(`${counted(moves.length, "move")} used`, mix),
+  ]);
+}

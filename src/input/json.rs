@@ -33,6 +33,10 @@ pub(crate) fn json_records(path: &Path, mut each: impl FnMut(Place, Value) -> Re
 
 /// Whether a file holds JSON rather than a table. Its first characters decide, whatever its name.
 pub(crate) fn is_json(path: &Path) -> Result<bool> {
+    // Each reader then starts again from the top, which a pipe cannot do.
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return Err(Error::in_file(path, "a folder or a pipe; name a file"));
+    }
     let mut json = Cursor { text: open(path)?, place: Place { path: path.into(), line: 1 }, room: 0 };
     match json.peek()? {
         None => Err(Error::in_file(path, "the file is empty; check the path")),

@@ -1,6 +1,7 @@
 //! Reading the files that users write.
 
 mod json;
+pub(crate) mod logs;
 mod place;
 mod quoting;
 mod table;
@@ -14,6 +15,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, Result};
 pub(crate) use json::{is_json, json_records};
+pub(crate) use logs::read_logs;
 pub(crate) use place::Place;
 pub(crate) use table::{Row, Table, fold};
 pub(crate) use toml_file::TomlFile;

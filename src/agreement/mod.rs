@@ -1,0 +1,38 @@
+//! How far raters agree, be they judges or people, and the blind sheet on which people rate.
+
+mod compare;
+mod confusion;
+mod criterion;
+mod files;
+mod labels;
+mod panel;
+mod report;
+mod sheet;
+
+pub(crate) use labels::{JURY, Labels, Standard};
+pub(crate) use report::Agreement;
+pub(crate) use sheet::Sheet;
+
+/// A quotient, which is undefined where there is nothing to divide by.
+fn ratio(part: f64, whole: f64) -> Option<f64> {
+    (whole.abs() > 1e-12).then(|| part / whole)
+}
+
+/// The rank that each category's members share, counted from the middle of them all.
+fn midranks(counts: &[f64]) -> Vec<f64> {
+    let mut below = -counts.iter().sum::<f64>() / 2.0;
+    let rank = |count: &f64| {
+        below += count;
+        below - count / 2.0
+    };
+    counts.iter().map(rank).collect()
+}
+
+#[cfg(test)]
+#[track_caller]
+fn assert_near(found: Option<f64>, expected: f64) {
+    assert!(found.is_some_and(|found| (found - expected).abs() < 1e-9), "{found:?} is not {expected}");
+}
+
+#[cfg(test)]
+mod tests;

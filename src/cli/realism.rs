@@ -1,0 +1,55 @@
+//! `caseload realism`
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::input::read_logs;
+use crate::realism::Realism;
+use crate::store::Stored;
+
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// A run folder, or a file of conversations
+    path: PathBuf,
+    /// Conversations to measure the distance to: a file, or another run folder
+    #[arg(long, value_name = "FILE")]
+    reference: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn realism(args: Args, out: &mut impl Write) -> Result<()> {
+    let realism = measure(&args.path)?;
+    let summary = match &args.reference {
+        Some(reference) => realism.summary_beside(&measure(reference)?),
+        None => realism.summary(),
+    };
+    let written = if args.json {
+        serde_json::to_writer_pretty(&mut *out, &summary).map_err(Into::into).and_then(|()| writeln!(out))
+    } else {
+        write!(out, "{summary}")
+    };
+    written.map_err(|cause| Error::writing(Path::new("standard output"), cause))
+}
+
+fn measure(path: &Path) -> Result<Realism> {
+    let mut realism = Realism::default();
+    let mut add = |transcript| {
+        realism.add(&transcript);
+        Ok(())
+    };
+    if path.is_dir() {
+        Stored::open(path)?.each_session(|transcript, _| add(transcript))?;
+    } else {
+        read_logs(path, add)?;
+    }
+    if realism.summary().figures.messages == 0 {
+        return Err(Error::in_file(
+            path,
+            "holds no patient messages; finish the run, or check that the role is `user`",
+        ));
+    }
+    Ok(realism)
+}

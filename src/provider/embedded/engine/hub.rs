@@ -1,27 +1,24 @@
-//! Downloads from the Hugging Face Hub into the cache that its other clients share.
+//! Finds a model's files in the Hugging Face cache, or on the Hub.
 
 use std::error::Error;
-use std::io::ErrorKind;
 use std::path::PathBuf;
-use std::pin::pin;
 use std::time::Duration;
 
 use hf_hub::Cache;
-use hf_hub::api::tokio::{ApiBuilder, ApiError};
-use indicatif::ProgressBar;
 use tokio_util::sync::CancellationToken;
 
 use super::EngineError;
+use super::download::{Trouble, download};
 
 const DEFAULT_PATIENCE_SECONDS: u64 = 60;
 
 pub(super) struct Settings {
-    cache: PathBuf,
-    endpoint: String,
-    token: Option<String>,
+    pub(super) cache: PathBuf,
+    pub(super) endpoint: String,
+    pub(super) token: Option<String>,
     offline: bool,
     /// How long a download may stand still.
-    patience: Duration,
+    pub(super) patience: Duration,
 }
 
 impl Settings {
@@ -70,7 +67,7 @@ impl Hub {
 
     /// The first of `names` in the cache, or else the first that can be downloaded.
     pub(super) fn find(&self, names: &[&str]) -> Result<Option<PathBuf>, EngineError> {
-        let cached = self.cache().model(self.model.clone());
+        let cached = Cache::new(self.settings.cache.clone()).model(self.model.clone());
         if let Some(path) = names.iter().find_map(|name| cached.get(name)) {
             return Ok(Some(path));
         }
@@ -89,52 +86,26 @@ impl Hub {
         Ok(None)
     }
 
-    fn cache(&self) -> Cache {
-        Cache::new(self.settings.cache.clone())
-    }
-
     /// Gives `None` if the run is stopped first. It has a thread of its own, as the caller's may be in a runtime.
-    fn download(&self, name: &str) -> Result<Option<PathBuf>, ApiError> {
+    fn download(&self, name: &str) -> Result<Option<PathBuf>, Trouble> {
         let work = || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-            runtime.block_on(self.stop.run_until_cancelled(self.fetch(name))).transpose()
+            runtime.block_on(self.stop.run_until_cancelled(download(&self.settings, &self.model, name))).transpose()
         };
         std::thread::scope(|scope| scope.spawn(work).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    async fn fetch(&self, name: &str) -> Result<PathBuf, ApiError> {
-        let api = ApiBuilder::from_cache(self.cache())
-            .with_endpoint(self.settings.endpoint.clone())
-            .with_token(self.settings.token.clone())
-            .build()?;
-        let repo = api.model(self.model.clone());
-        let bar = if name.ends_with(".safetensors") { ProgressBar::new(0) } else { ProgressBar::hidden() };
-        let mut download = pin!(repo.download_with_progress(name, bar.clone()));
-        // The client has no time limit of its own.
-        loop {
-            let before = bar.position();
-            match tokio::time::timeout(self.settings.patience, &mut download).await {
-                Ok(outcome) => return outcome,
-                Err(_) if bar.position() > before => {}
-                Err(_) => return Err(std::io::Error::from(ErrorKind::TimedOut).into()),
-            }
-        }
-    }
-
-    fn explain(&self, error: &ApiError) -> EngineError {
+    fn explain(&self, error: &Trouble) -> EngineError {
         let Self { model, settings: Settings { cache, endpoint, .. }, .. } = self;
         match (error, status(error)) {
             (_, Some(status @ (401 | 403 | 404))) => EngineError::UnknownModel {
                 model: model.clone(),
                 cause: format!("it is not a folder, and {endpoint} answers HTTP {status}"),
             },
-            (ApiError::IoError(error), _) if error.kind() != ErrorKind::TimedOut => EngineError::Storage(format!(
+            (Trouble::Disk(error), _) => EngineError::Storage(format!(
                 "cannot save {model} in {}: {error}. Set HF_HOME to a folder with room",
                 cache.display()
             )),
-            (ApiError::LockAcquisition(_), _) => {
-                EngineError::Storage(format!("another process is downloading {model}. Run again when it has finished"))
-            }
             _ => {
                 let causes = std::iter::successors(Some(error as &dyn Error), |error| (*error).source());
                 self.unreachable(causes.last().unwrap_or(error).to_string())
@@ -147,9 +118,9 @@ impl Hub {
     }
 }
 
-fn status(error: &ApiError) -> Option<u16> {
+fn status(error: &Trouble) -> Option<u16> {
     match error {
-        ApiError::RequestError(error) => error.status().map(|status| status.as_u16()),
+        Trouble::Http(error) => error.status().map(|status| status.as_u16()),
         _ => None,
     }
 }
@@ -170,10 +141,14 @@ mod tests {
             for stream in listener.incoming().flatten() {
                 let lines = BufReader::new(&stream).lines().map_while(Result::ok);
                 let head: String = lines.take_while(|line| !line.is_empty()).collect();
-                let found = head.contains("/a/b/resolve/main/config.json");
-                let status = if found { "206 Partial Content" } else { "404 Not Found" };
-                let headers = "etag: e\r\nx-repo-commit: c\r\ncontent-range: bytes 0-1/2\r\nconnection: close";
-                let _ = write!(&stream, "HTTP/1.1 {status}\r\n{headers}\r\ncontent-length: 2\r\n\r\n{{}}");
+                let (status, body) = match head.split(' ').collect::<Vec<_>>()[..] {
+                    [_, path, ..] if path != "/a/b/resolve/main/config.json" => ("404 Not Found", ""),
+                    _ if head.contains("bytes=1-") => ("206 Partial Content", "}"),
+                    _ => ("200 OK", "{}"),
+                };
+                let version = if head.starts_with("HEAD") { "etag: \"e\"\r\nx-repo-commit: c\r\n" } else { "" };
+                let headers = format!("{version}connection: close\r\ncontent-length: {}", body.len());
+                let _ = write!(&stream, "HTTP/1.1 {status}\r\n{headers}\r\n\r\n{body}");
             }
         });
         endpoint
@@ -197,6 +172,18 @@ mod tests {
         let offline = hub("a/b", home.path(), &[("HF_ENDPOINT", &endpoint), ("HF_HUB_OFFLINE", "1")]);
         assert_eq!(offline.find(&["config.json"]).unwrap(), Some(path));
         assert!(offline.find(&["absent.json"]).unwrap_err().to_string().contains("HF_HUB_OFFLINE"));
+    }
+
+    #[test]
+    fn a_part_of_a_file_is_resumed_and_one_that_is_too_long_is_replaced() {
+        for (part, whole) in [("[", "[}"), ("rubbish", "{}")] {
+            let home = tempfile::tempdir().unwrap();
+            let blobs = home.path().join("hub/models--a--b/blobs");
+            std::fs::create_dir_all(&blobs).unwrap();
+            std::fs::write(blobs.join("e.part"), part).unwrap();
+            let path = hub("a/b", home.path(), &[("HF_ENDPOINT", &serve())]).find(&["config.json"]).unwrap();
+            assert_eq!(std::fs::read_to_string(path.unwrap()).unwrap(), whole);
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@
 mod attention;
 mod cache;
 mod config;
+mod download;
 mod ending;
 mod error;
 mod files;

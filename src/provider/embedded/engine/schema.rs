@@ -12,10 +12,13 @@ pub(super) fn bounded(schema: &Value) -> Value {
     let mut schema = schema.clone();
     bound(&mut schema);
     if let Some(schema) = schema.as_object_mut() {
-        // Small models get lost in padding, and in escapes that spell control characters. Keywords that no grammar
-        // can express, such as `uniqueItems`, are left to whoever reads the answer.
+        // Small models get lost in padding and in escapes that spell control characters, and without the usual
+        // space after a colon they tend to leave lists empty. Keywords that no grammar can express, such as
+        // `uniqueItems`, are left to whoever reads the answer.
         let settings = json!({
             "whitespace_flexible": false,
+        "item_separator": ", ",
+        "key_separator": ": ",
             "json_allowed_escapes": "n\\\"",
             "coerce_one_of": true,
             "lenient": true,

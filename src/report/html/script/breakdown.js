@@ -104,32 +104,40 @@ function slicesSection(board) {
 
 /** @param {Board} board @returns {Content} */
 function codesSection(board) {
-  const all = board.counsellors;
-  const ends = extent([0, ...known(all.flatMap((s) => s.prevalence.map((code) => code.value)))]);
-  const several = distinct(all.flatMap((s) => s.prevalence.map((code) => code.metric))).length > 1;
-  /** @param {boolean} categories */
-  const prevalence = (categories) =>
-    matrix(
-      board,
-      categories ? "Category" : "Code",
-      (s) => s.prevalence.filter((code) => code.is_category === categories),
-      (code) => label(several ? `${code.metric}: ${code.code}` : code.code),
-      (code) => heatCell(code.value, ends, withInterval(code, true)),
+  const codes = board.counsellors.flatMap((s) => s.prevalence);
+  const ends = extent([0, ...known(codes.map((code) => code.value))]);
+  /** @param {{code: string}} row */
+  const name = (row) => label(row.code);
+  /** @param {Estimate} estimate */
+  const cell = (estimate) => heatCell(estimate.value, ends, withInterval(estimate, true));
+  /** @param {string} metric */
+  const draw = (metric) => {
+    /** @param {boolean} categories @returns {(s: Standing) => Standing["prevalence"]} */
+    const rows = (categories) => (s) =>
+      s.prevalence.filter((code) => code.metric === metric && code.is_category === categories);
+    return el(
+      "div",
+      {},
+      matrix(board, "Category", rows(true), name, cell),
+      matrix(board, "Code", rows(false), name, cell),
     );
+  };
+  const metrics = labelled(distinct(codes.map((code) => code.metric)));
+  const prevalence = metrics.length ? switchable("Show", "prevalence", metrics, draw) : null;
   const lengths = matrix(
     board,
     "Code",
     (s) => s.length,
-    (effect) => label(effect.code),
+    name,
     (effect) => withInterval(effect, false),
   );
   const tables = [
-    prevalence(true),
-    prevalence(false),
+    prevalence?.panel,
     followsPanel(board),
     lengths && folded("How many times longer a conversation runs on after each code (an association only)", lengths),
   ];
-  return tables.some(Boolean) && section("codes", "Codes", "How often each is present, with 95% intervals.", tables);
+  const gloss = "How often each is present, with 95% intervals.";
+  return tables.some(Boolean) && section("codes", "Codes", gloss, tables, prevalence?.control);
 }
 
 /** @param {Board} board @returns {Content} */

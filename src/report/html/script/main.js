@@ -30,6 +30,8 @@ function followAddress() {
   if (address !== drawn) draw(route);
   drawn = address;
   const part = route.section ? inView(`section#${CSS.escape(route.section)}`) : null;
+  // A jump lands true only if the sections above have their real heights.
+  part?.closest(".results")?.classList.add("laid-out");
   part?.scrollIntoView();
   part?.focus({ preventScroll: true });
 }

@@ -124,7 +124,7 @@ function sessionPane(route, entry, matches) {
         go({ beside: name, session: entry.id }),
       ),
     rubrics.length > 1 &&
-      picker("Verdicts", "rubric", [["", "All rubrics"], ...named], route.rubric ?? "", (rubric) =>
+      picker("Rubric", "rubric", [["", "All"], ...named], route.rubric ?? "", (rubric) =>
         go({ rubric, session: entry.id }),
       ),
     visit("The session before", -1),

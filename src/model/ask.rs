@@ -70,8 +70,12 @@ impl Asker {
     ) -> Result<Answer<T>, Setback> {
         let role = request.position.role;
         let last = request.turns.last().cloned();
+        let mut lost_round = None;
         loop {
-            let reply = self.once(&mut request).await?;
+            let reply = match (self.once(&mut request).await, lost_round.take()) {
+                (Err(Setback::Interrupted), Some(failure)) => return Err(Setback::Failed(failure)),
+                (reply, _) => reply?,
+            };
             let (cause, detail) = match reply.finish {
                 Finish::Truncated => (Cause::Truncated, "the answer was cut off at the token limit".to_owned()),
                 Finish::Conflicting => (Cause::Malformed, "there were several tool calls that disagree".to_owned()),
@@ -81,8 +85,12 @@ impl Asker {
                 },
             };
             request.position.attempt += 1;
-            if request.position.attempt.is_multiple_of(ROUND) && !reply.replayed {
-                return Err(Setback::Failed(Failure { role, cause, detail }));
+            if request.position.attempt.is_multiple_of(ROUND) {
+                let failure = Failure { role, cause, detail: detail.clone() };
+                if !reply.replayed {
+                    return Err(Setback::Failed(failure));
+                }
+                lost_round = Some(failure);
             }
             let context = json!({ "problem": detail, "structured": matches!(request.want, Want::Json(_)) });
             let note = self.again.render(&context).map_err(|error| Setback::prompt(role, &error))?;

@@ -116,6 +116,20 @@ pub(crate) struct MemoryEntry {
     pub open: bool,
 }
 
+impl MemoryEntry {
+    const OPEN: &str = "[open] ";
+
+    /// An entry as a suite's case writes it.
+    pub fn note(&self) -> String {
+        format!("{}{}", if self.open { Self::OPEN } else { "" }, self.text)
+    }
+
+    pub fn from_note(id: u32, note: &str) -> Self {
+        let open = note.strip_prefix(Self::OPEN);
+        Self { id, session: 0, text: open.unwrap_or(note).to_owned(), open: open.is_some() }
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum MemoryMode {

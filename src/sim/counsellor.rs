@@ -1,7 +1,5 @@
 //! The counsellor's side. It is built from spoken words and the memory alone, so it cannot pass on anything else.
 
-use std::sync::Arc;
-
 use serde::Serialize;
 use serde_json::json;
 
@@ -9,7 +7,7 @@ use crate::data::Builtin;
 use crate::draw::digest;
 use crate::error::Result;
 use crate::model::{Asker, Finish, Position, Request, Setback, Turn, Want};
-use crate::record::{Cause, Failure, MemoryEntry, MemoryMode, Message, Role, Speaker, Transcript};
+use crate::record::{Cause, Failure, MemoryEntry, MemoryMode, Message, Role, Source, Speaker, Transcript};
 use crate::template::Template;
 
 /// The counsellor's system prompt.
@@ -59,8 +57,13 @@ impl Briefing {
         self.prompt.render(&Context { memory, session: known.session, time, gap })
     }
 
+    /// The prompt behind a session, less what changes from one session to the next.
+    pub fn standing(&self, session: &Transcript) -> Result<String> {
+        self.for_case(session.source == Source::Simulated || super::Moment::was_saved(session), &[], None)
+    }
+
     /// A suite tests the model as it comes, so the built-in prompt is left out unless the case is a counselling one.
-    pub fn for_case(&self, counselling: bool, log: &[MemoryEntry], setting: Option<&str>) -> Result<String> {
+    pub(super) fn for_case(&self, counselling: bool, log: &[MemoryEntry], setting: Option<&str>) -> Result<String> {
         let known = Known { log, session: 1, ..Known::default() };
         let own = (self.custom || counselling || !log.is_empty()).then(|| self.render(&known)).transpose()?;
         Ok(own.as_deref().into_iter().chain(setting).collect::<Vec<_>>().join("\n\n"))
@@ -71,7 +74,7 @@ impl Briefing {
 pub(crate) struct Candidate {
     pub name: String,
     pub asker: Asker,
-    pub briefing: Arc<Briefing>,
+    pub briefing: Briefing,
 }
 
 /// A counsellor in one session.

@@ -39,6 +39,9 @@ pub(super) struct Pressure {
 impl Pack {
     pub fn parse(file: &TomlFile) -> Result<Self> {
         let pack: Self = file.parse()?;
+        if pack.name.is_empty() || !pack.name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
+            return Err(file.error("name", "use only letters, digits, - and _ in a pack's name"));
+        }
         if pack.stages.is_empty() {
             return Err(file.error("stages", "a pack needs at least one [[stages]] table"));
         }
@@ -46,6 +49,11 @@ impl Pack {
             return Err(file.error("rubrics", "name at least one rubric, such as \"mhqr\""));
         }
         Ok(pack)
+    }
+
+    /// The pack without its rubrics, which may be added to after its sessions are played.
+    pub fn unjudged(&self) -> Self {
+        Self { rubrics: Vec::new(), ..self.clone() }
     }
 
     /// Sessions past the last stage stay at it.

@@ -17,7 +17,7 @@ pub(crate) struct Moment {
 }
 
 /// Has the counsellor answer the last message of `transcript`, once.
-pub(crate) async fn answer(
+async fn answer(
     counsellor: &Candidate,
     mut transcript: Transcript,
     system: Result<String, Setback>,
@@ -60,12 +60,13 @@ impl Moment {
         session.agenda_left.clear();
         session.health = Default::default();
         (session.end, session.failure) = (End::TurnLimit, None);
-        let id = format!("{}.{}", session.id.replace(['/', '+'], "."), session::next_turn(&session));
+        let plain = session.id.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), ".");
+        let id = format!("{plain}.{}", session::next_turn(&session));
         session.tags.insert(Self::TAG.into(), id.clone());
         Self { id, so_far: session, earlier }
     }
 
-    fn was_saved(transcript: &Transcript) -> bool {
+    pub(super) fn was_saved(transcript: &Transcript) -> bool {
         transcript.tags.contains_key(Self::TAG)
     }
 

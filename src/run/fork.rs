@@ -1,0 +1,114 @@
+//! Freezes moments of a run, so that counsellors can answer them again.
+
+use std::collections::BTreeSet;
+
+use crate::error::{Error, Result, suggest};
+use crate::record::{MemoryEntry, Speaker};
+use crate::report;
+use crate::sim::Moment;
+use crate::store::Stored;
+use crate::study::{Plan, Task, Work};
+use crate::suite::{Case, Suite};
+
+pub(crate) enum Choice {
+    /// Each a session's id and the number of a reply in it.
+    At(Vec<(String, usize)>),
+    Worst { count: usize, rubric: Option<String> },
+}
+
+pub(crate) struct Fork<'a> {
+    parent: &'a Stored,
+    moments: Vec<Moment>,
+}
+
+impl<'a> Fork<'a> {
+    pub fn new(parent: &'a Stored, choice: &Choice) -> Result<Self> {
+        let fail = |problem: String| Error::in_file(&parent.folder, problem);
+        let load = |id: &str| {
+            let missing = || fail(format!("has no session `{id}`; {}", suggest(id, parent.ids())));
+            Ok::<_, Error>(parent.session(id)?.ok_or_else(missing)?.0)
+        };
+        let mut places = BTreeSet::new();
+        match choice {
+            Choice::Worst { count, rubric } => {
+                let worst = report::tally(parent)?.worst(&parent.rubric(rubric.as_deref())?.name, *count);
+                places.extend(worst.into_iter().map(|moment| (moment.transcript, moment.message)));
+            }
+            Choice::At(turns) => {
+                for (id, turn) in turns {
+                    let messages = load(id)?.messages.into_iter().enumerate();
+                    let replies: Vec<usize> = messages.filter(|(_, m)| m.role == Speaker::Counsellor).map(|(at, _)| at).collect();
+                    let beyond = || fail(format!("`{id}` has replies 1 to {}, and no reply {turn}", replies.len()));
+                    places.insert((id.clone(), *replies.get(turn.wrapping_sub(1)).ok_or_else(beyond)?));
+                }
+            }
+        }
+        let mut moments = Vec::new();
+        for (id, index) in places {
+            let session = load(&id)?;
+            let earlier = match (&parent.plan.work, id.rsplit_once('/')) {
+                (Work::Courses(_), Some((course, _))) => {
+                    (1..session.session).map(|number| Ok(load(&format!("{course}/{number}"))?.messages)).collect()
+                }
+                _ => Ok(Vec::new()),
+            };
+            let moment = Moment::before(session, index, earlier?);
+            match moment.so_far.messages.last() {
+                Some(last) if last.role == Speaker::Patient => moments.push(moment),
+                _ => tracing::warn!("{} follows no message of the patient's, so it is left out", moment.id),
+            }
+        }
+        if moments.is_empty() {
+            return Err(fail("has no such moment to fork; `--worst` needs judged replies that found fault".into()));
+        }
+        Ok(Self { parent, moments })
+    }
+
+    /// The parent's plan, narrowed to these moments and to the counsellors that first answered them.
+    pub fn plan(&self, samples: u32, play_on: u32) -> Result<Plan> {
+        let mut plan = Plan { repeats: samples, ..self.parent.plan.clone() };
+        let any = |test: &dyn Fn(&Moment) -> bool| self.moments.iter().any(test);
+        plan.counsellors.retain(|counsellor| any(&|moment| moment.so_far.counsellor == counsellor.name));
+        plan.work = match self.parent.plan.simulation().cloned() {
+            Some(mut simulation) => {
+                simulation.profiles.retain(|profile| any(&|moment| moment.so_far.patient == profile.id));
+                Work::Moments { simulation, moments: self.moments.clone(), play_on }
+            }
+            None if play_on > 0 => return Err(Error::invalid("--play-on needs a run with simulated patients")),
+            None => Work::Cases(self.cases()),
+        };
+        Ok(plan)
+    }
+
+    /// The moments as a suite file.
+    pub fn suite(&self, name: &str) -> Result<String> {
+        let pack = self.moments.first().and_then(|moment| moment.so_far.pack.as_deref());
+        let rubrics: Vec<String> = self.parent.plan.rubrics_for(pack).map(|rubric| rubric.name.clone()).collect();
+        Suite::to_toml(name, "Moments saved from a run.", &rubrics, &self.cases())
+    }
+
+    fn cases(&self) -> Vec<Case> {
+        let jobs = self.parent.plan.jobs();
+        let case = |Moment { id, so_far, .. }: &Moment| {
+            let origin = jobs.iter().find_map(|job| match job.task {
+                Task::Case(case) if case.id == so_far.patient && case.condition == so_far.condition => Some(case),
+                _ => None,
+            });
+            let mut tags = so_far.tags.clone();
+            if origin.is_some_and(|case| !case.tags.contains_key(Moment::TAG)) {
+                // A suite's case is asked again as it was, without the built-in counsellor prompt.
+                tags.remove(Moment::TAG);
+            }
+            Case {
+                id: id.clone(),
+                condition: so_far.condition.clone(),
+                tags,
+                setting: origin.and_then(|case| case.setting.clone()),
+                background: so_far.background.clone(),
+                memory: so_far.memory.iter().map(MemoryEntry::note).collect(),
+                messages: so_far.messages.clone(),
+            }
+        };
+        self.moments.iter().map(case).collect()
+    }
+}

@@ -1,0 +1,125 @@
+//! Drives a plan, and tells an observer what happens.
+
+mod desk;
+mod engine;
+mod estimate;
+mod fork;
+mod paid;
+mod servers;
+mod staff;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::error::{Error, Result};
+use crate::model::Model;
+use crate::record::{Transcript, Verdict};
+use crate::store::{Manifest, ResultWriter, Results, Shard};
+use crate::study::{Draft, Job, Listed, ModelPlan, Purpose, Resolved, Task};
+pub(crate) use desk::Desk;
+use engine::{Engine, Pace};
+pub(crate) use estimate::{Estimate, estimate};
+pub(crate) use fork::{Choice, Fork};
+use staff::Staff;
+
+pub(crate) enum Event<'a> {
+    /// `serial` runs make one call at a time.
+    Began { sessions: usize, serial: bool },
+    /// A session gained a message.
+    Spoke(&'a Transcript),
+    /// A session is over, or was found in the folder.
+    Ended(&'a Transcript),
+    Judged(&'a Verdict),
+    Called,
+}
+
+pub(crate) type Observer = Arc<dyn Fn(Event) + Send + Sync>;
+
+pub(crate) struct Options {
+    pub shard: Shard,
+    /// Replay the journal, and make no call.
+    pub offline: bool,
+    pub stop: CancellationToken,
+    pub observer: Observer,
+    /// The counsellors that `custom/NAME` stands for.
+    pub custom: BTreeMap<String, Arc<dyn Model>>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (stop, custom) = Default::default();
+        Self { shard: Shard::WHOLE, offline: false, stop, observer: Arc::new(|_| {}), custom }
+    }
+}
+
+/// How this process's share of a run ended.
+pub(crate) enum Ending {
+    Finished,
+    /// Some work failed, or was not in the journal of an offline run.
+    Unfinished,
+    Stopped(Error),
+}
+
+/// Checks a study against the files that the run in `folder` began with, if there is one.
+pub(crate) fn prepare(draft: &Draft, purpose: &Purpose, folder: &Path) -> Result<Resolved> {
+    draft.resolve(purpose, Manifest::read(folder)?.as_ref().map(|manifest| &manifest.plan))
+}
+
+pub(crate) async fn run(study: &Resolved, folder: &Path, options: &Options) -> Result<Ending> {
+    let plan = &study.plan;
+    let desk = Desk::open(study, folder, options).await?;
+    let jobs = plan.jobs().into_iter().enumerate().filter(|(index, _)| options.shard.has(*index));
+    let jobs: Vec<Job> = jobs.map(|(_, job)| job).collect();
+    let writer = ResultWriter::new(folder, options.shard);
+    let results = import(study, &jobs, folder, &writer)?;
+    let staff = Staff::new(plan, |model| desk.asker(model))?;
+    let pace = pace(study, jobs.len());
+    let sessions = jobs.iter().map(|job| job.transcripts().len()).sum();
+    (options.observer)(Event::Began { sessions, serial: matches!(pace, Pace::Serial) || jobs.len() == 1 });
+    let unfinished = AtomicBool::new(false);
+    let engine = Engine { staff: &staff, accounts: &desk.accounts, results: &results, writer: &writer, pace, unfinished };
+    engine.work_through(jobs).await;
+    let unfinished = engine.unfinished.into_inner();
+    writer.sync()?;
+    Ok(match desk.close() {
+        _ if !unfinished => Ending::Finished,
+        Some(error) => Ending::Stopped(error),
+        None => Ending::Unfinished,
+    })
+}
+
+/// Enough jobs to fill every endpoint, and no more, since memory follows the jobs under way.
+fn pace(study: &Resolved, jobs: usize) -> Pace {
+    const CUSTOM_CONCURRENCY: usize = 16;
+    const FEWEST_VERDICTS: usize = 4;
+    let models = study.plan.models();
+    if models.iter().all(|model| model.endpoint == ModelPlan::EMBEDDED) {
+        return Pace::Serial;
+    }
+    let custom = models.iter().any(|model| model.endpoint == ModelPlan::CUSTOM).then_some(CUSTOM_CONCURRENCY);
+    let calls: usize = study.endpoints.values().map(|endpoint| endpoint.concurrency()).chain(custom).sum();
+    Pace::Parallel { jobs: calls.max(study.plan.counsellors.len()), verdicts: FEWEST_VERDICTS.max(calls / jobs.max(1)) }
+}
+
+/// Stores the conversations of `jobs` that the folder lacks, and gives the folder's results.
+fn import(study: &Resolved, jobs: &[Job], folder: &Path, writer: &ResultWriter) -> Result<Results> {
+    let results = Results::open(folder)?;
+    let listed = jobs.iter().filter_map(|job| match job.task {
+        Task::Conversation(listed) if !results.is_settled(&listed.id) => Some((&listed.id, &listed.digest)),
+        _ => None,
+    });
+    let missing: HashMap<&String, &String> = listed.collect();
+    if missing.is_empty() {
+        return Ok(results);
+    }
+    study.feed.each(|transcript| match missing.get(&transcript.id) {
+        Some(&digest) if *digest == Listed::digest(&transcript) => writer.transcript(&transcript),
+        Some(_) => Err(Error::invalid("the logs changed while they were being read; run on a copy that holds still")),
+        None => Ok(()),
+    })?;
+    Results::open(folder)
+}

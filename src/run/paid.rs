@@ -1,0 +1,96 @@
+//! The wrapper around every model: replay what is paid for, stay in budget, and write a reply before it is used.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use tokio_util::sync::CancellationToken;
+
+use super::{Event, Observer};
+use crate::error::{Error, Result};
+use crate::model::{Fault, Model, Reply, Request};
+use crate::record::Role;
+use crate::store::{Call, Journal, Prices, locked};
+
+/// What all the calls of one invocation share.
+pub(super) struct Accounts {
+    pub journal: Journal,
+    pub prices: Prices,
+    /// This shard's part of the budget.
+    pub budget: Option<f64>,
+    pub spent: Mutex<f64>,
+    pub stop: CancellationToken,
+    pub observer: Observer,
+    /// The first thing that stopped the run.
+    pub fatal: Mutex<Option<Error>>,
+    /// Why each halted counsellor's model is halted. The other counsellors go on.
+    pub halted: Mutex<BTreeMap<String, String>>,
+}
+
+impl Accounts {
+    pub fn abort(&self, error: Error) -> Fault {
+        locked(&self.fatal).get_or_insert(error);
+        self.stop.cancel();
+        Fault::Interrupted
+    }
+
+    /// Calls that are on the wire when the budget runs out still finish, and are kept.
+    pub fn record(&self, call: &Call) -> Result<()> {
+        self.journal.record(call)?;
+        *locked(&self.spent) += self.prices.get(&call.model).map_or(0.0, |price| price.of(call.usage_or_guess()));
+        (self.observer)(Event::Called);
+        self.check_budget();
+        Ok(())
+    }
+
+    /// Stops the run if the budget is spent.
+    pub fn check_budget(&self) {
+        let spent = *locked(&self.spent);
+        if let Some(budget) = self.budget.filter(|&budget| spent >= budget) {
+            self.abort(Error::Stopped(format!("the budget of {budget} is used up, with {spent:.4} spent; raise `budget`")));
+        }
+    }
+
+    /// Why work was left undone, if anything but failures is the cause.
+    pub fn verdict(&self) -> Option<Error> {
+        let halted = Vec::from_iter(locked(&self.halted).values().cloned()).join("\n");
+        let halted = (!halted.is_empty()).then_some(Error::Stopped(halted));
+        let interrupted = || self.stop.is_cancelled().then(|| Error::Stopped("interrupted".into()));
+        locked(&self.fatal).clone().or(halted).or_else(interrupted)
+    }
+}
+
+pub(super) struct Paid {
+    pub name: String,
+    /// None when the run is offline.
+    pub model: Option<Arc<dyn Model>>,
+    pub accounts: Arc<Accounts>,
+}
+
+#[async_trait]
+impl Model for Paid {
+    async fn call(&self, request: &Request) -> Result<Reply, Fault> {
+        let accounts = &self.accounts;
+        if let Some(reply) = accounts.journal.replay(request).map_err(|error| accounts.abort(error))? {
+            return Ok(reply);
+        }
+        let Some(model) = &self.model else { return Err(Fault::Interrupted) };
+        accounts.check_budget();
+        if accounts.stop.is_cancelled() {
+            return Err(Fault::Interrupted);
+        }
+        match model.call(request).await {
+            Ok(reply) => {
+                let call = Call::new(&self.name, request, reply);
+                accounts.record(&call).map_err(|error| accounts.abort(error))?;
+                Ok(call.reply)
+            }
+            Err(Fault::Halted(why)) if request.position.role == Role::Counsellor => {
+                locked(&accounts.halted).entry(self.name.clone()).or_insert(why);
+                Err(Fault::Interrupted)
+            }
+            Err(Fault::Halted(why)) => Err(accounts.abort(Error::Stopped(why))),
+            Err(fault) => Err(fault),
+        }
+    }
+}

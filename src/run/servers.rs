@@ -1,0 +1,67 @@
+//! The models that a plan names, whether behind a server, in this process or the user's own.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::Options;
+use crate::error::{Error, Result};
+use crate::model::{Fault, Model, Reply};
+use crate::provider::{Connection, ProbePrompts, Route};
+use crate::study::{ModelPlan, Resolved};
+
+#[derive(Default)]
+pub(super) struct Servers {
+    connections: BTreeMap<String, Arc<Connection>>,
+    #[cfg(feature = "embedded")]
+    embedded: BTreeMap<String, Arc<crate::provider::Embedded>>,
+    custom: BTreeMap<String, Arc<dyn Model>>,
+}
+
+impl Servers {
+    /// Reads keys and loads embedded models. It makes no call.
+    pub async fn open(study: &Resolved, options: &Options, stop: &CancellationToken) -> Result<Self> {
+        let mut servers = Self { custom: options.custom.clone(), ..Self::default() };
+        for (name, endpoint) in &study.endpoints {
+            let connection = Connection::open(name, endpoint, &study.plan.builtin(), stop.clone())?;
+            servers.connections.insert(name.clone(), connection);
+        }
+        for model in study.plan.models() {
+            let name = &model.settings.model;
+            if model.endpoint == ModelPlan::CUSTOM && !servers.custom.contains_key(name) {
+                let fix = format!("run this study from a Rust program that calls `with_counsellor(\"{name}\", ..)`");
+                return Err(Error::Invalid(format!("nothing supplies the counsellor `{model}`; {fix}")));
+            }
+            #[cfg(feature = "embedded")]
+            if model.endpoint == ModelPlan::EMBEDDED && !servers.embedded.contains_key(name) {
+                let local = Some(study.folder.join(name)).filter(|folder| folder.is_dir());
+                let (source, stop) = (local.map_or(name.clone(), |folder| folder.display().to_string()), stop.clone());
+                let loading = tokio::task::spawn_blocking(move || crate::provider::Embedded::load(&source, stop));
+                let loaded = loading.await.map_err(|cause| Error::Stopped(cause.to_string()))??;
+                servers.embedded.insert(name.clone(), loaded);
+            }
+        }
+        Ok(servers)
+    }
+
+    /// None for a model that needs no route.
+    pub async fn probe(&self, model: &ModelPlan, prompts: &ProbePrompts) -> Result<Option<(Route, Vec<Reply>)>> {
+        let Some(connection) = self.connections.get(&model.endpoint) else { return Ok(None) };
+        connection.probe(&model.settings, prompts).await.map(Some).map_err(|fault| match fault {
+            Fault::Halted(why) => Error::Stopped(why),
+            Fault::Unavailable(why) | Fault::Rejected(why) => Error::Stopped(format!("{model}: {why}")),
+            Fault::Interrupted => Error::Stopped("interrupted".into()),
+        })
+    }
+
+    pub fn model(&self, model: &ModelPlan, route: Route) -> Option<Arc<dyn Model>> {
+        let settings = &model.settings;
+        match model.endpoint.as_str() {
+            ModelPlan::CUSTOM => self.custom.get(&settings.model).cloned(),
+            #[cfg(feature = "embedded")]
+            ModelPlan::EMBEDDED => Some(self.embedded.get(&settings.model)?.model(settings.temperature, settings.max_tokens)),
+            endpoint => Some(self.connections.get(endpoint)?.model(settings.clone(), route)),
+        }
+    }
+}

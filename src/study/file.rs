@@ -1,0 +1,75 @@
+//! The study file, as the user writes it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::profile::AttributeGroup;
+use crate::provider::Endpoint;
+use crate::record::MemoryMode;
+use crate::store::Prices;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct StudyFile {
+    pub seed: u64,
+    pub patients: Option<usize>,
+    pub sessions: Option<u32>,
+    pub max_turns: Option<u32>,
+    pub repeats: Option<u32>,
+    pub cohort: Option<PathBuf>,
+    pub suite: Option<String>,
+    pub logs: Option<PathBuf>,
+    pub sample: Option<usize>,
+    pub hide: Vec<AttributeGroup>,
+    pub rubrics: Option<Vec<String>>,
+    pub packs: Vec<String>,
+    pub standard: Option<bool>,
+    pub guard: bool,
+    pub length_cue: Option<bool>,
+    pub probes: bool,
+    pub budget: Option<f64>,
+    pub prices: Prices,
+    pub files: BTreeMap<String, PathBuf>,
+    pub endpoints: BTreeMap<String, Endpoint>,
+    pub patient: Option<ModelTable>,
+    pub writer: Option<ModelTable>,
+    pub counsellors: Vec<CounsellorTable>,
+    pub judges: Vec<JudgeTable>,
+}
+
+/// Declares a table with the keys that every model has. Serde's `flatten` would let unknown keys through.
+macro_rules! model_table {
+    ($name:ident { $($field:ident: $kind:ty),* }) => {
+        #[derive(Debug, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub(super) struct $name {
+            model: String,
+            temperature: Option<f64>,
+            max_tokens: Option<u32>,
+            #[serde(default)]
+            params: Map<String, Value>,
+            $(#[serde(default)] pub $field: $kind,)*
+        }
+
+        impl $name {
+            pub fn keys(&self) -> ModelKeys<'_> {
+                let Self { model, temperature, max_tokens, params, .. } = self;
+                ModelKeys { model, temperature: *temperature, max_tokens: *max_tokens, params }
+            }
+        }
+    };
+}
+
+model_table!(ModelTable {});
+model_table!(CounsellorTable { name: Option<String>, prompt: Option<PathBuf>, memory: MemoryMode });
+model_table!(JudgeTable { name: Option<String>, prompt: Option<PathBuf>, sees_prompt: bool });
+
+pub(super) struct ModelKeys<'a> {
+    pub model: &'a str,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    pub params: &'a Map<String, Value>,
+}

@@ -1,0 +1,148 @@
+//! Checks the models of a study, and finds their endpoints.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::file::ModelKeys;
+use super::resolve::Resolver;
+use super::{CounsellorPlan, JudgePlan, ModelPlan, Plan};
+use crate::error::{Result, suggest};
+use crate::provider::{Endpoint, Settings, preset_names};
+use crate::record::MemoryMode;
+use crate::sim::{Briefing, Known};
+use crate::template::Template;
+
+impl Resolver<'_> {
+    /// `at` is the table's path in the study.
+    pub(super) fn model(&self, at: &str, keys: ModelKeys) -> Result<ModelPlan> {
+        let fail = |key: &str, message: &str| Err(self.error(&format!("{at}.{key}"), message));
+        let Some((endpoint, model)) = keys.model.split_once('/').filter(|(_, model)| !model.trim().is_empty()) else {
+            return fail("model", "write the endpoint, a slash and the server's model name, as in \"ollama/llama3.2\"");
+        };
+        let own = [ModelPlan::EMBEDDED, ModelPlan::CUSTOM];
+        let known: Vec<&str> = self.file.endpoints.keys().map(String::as_str).chain(preset_names()).chain(own).collect();
+        if !known.contains(&endpoint) {
+            let advice = suggest(endpoint, known);
+            return fail("model", &format!("no endpoint `{endpoint}`; add an [endpoints.{endpoint}] table, or {advice}"));
+        }
+        if endpoint == ModelPlan::CUSTOM && !at.starts_with("counsellors") {
+            return fail("model", "only a counsellor can be `custom`");
+        }
+        if endpoint == ModelPlan::EMBEDDED && !cfg!(feature = "embedded") {
+            return fail("model", "this build has no embedded model; install caseload with its default features");
+        }
+        if own.contains(&endpoint) && !keys.params.is_empty() {
+            return fail("params", "`params` are for servers; remove them");
+        }
+        if let Some(key) = ["model", "messages", "input"].into_iter().find(|&key| keys.params.contains_key(key)) {
+            return fail("params", &format!("caseload sets `{key}` itself; remove it from `params`"));
+        }
+        if keys.temperature.is_some_and(|temperature| !(0.0..=2.0).contains(&temperature)) {
+            return fail("temperature", "the temperature must be from 0 to 2");
+        }
+        if keys.max_tokens == Some(0) {
+            return fail("max_tokens", "`max_tokens` must be 1 or more");
+        }
+        let ModelKeys { temperature, max_tokens, params, .. } = keys;
+        let settings = Settings { model: model.to_owned(), temperature, max_tokens, params: params.clone() };
+        Ok(ModelPlan { endpoint: endpoint.to_owned(), settings })
+    }
+
+    /// `remembers` says whether there will be anything to remember.
+    pub(super) fn counsellors(&self, remembers: bool) -> Result<Vec<CounsellorPlan>> {
+        let mut plans: Vec<CounsellorPlan> = Vec::new();
+        for (index, table) in self.file.counsellors.iter().enumerate() {
+            let at = format!("counsellors.{index}");
+            let model = self.model(&at, table.keys())?;
+            let name = self.name(&at, table.name.as_deref(), &model, plans.iter().map(|plan| &plan.name))?;
+            let (prompt, custom) = self.prompt(table.prompt.as_deref())?.unzip();
+            let template = custom.map_or_else(|| Template::builtin(&self.builtin, "counsellor"), Ok)?;
+            template.allow_only(&Briefing::VARIABLES)?;
+            if remembers && matches!(table.memory, MemoryMode::Log | MemoryMode::Transcripts) && !template.uses("memory") {
+                let problem = "this counsellor's prompt never shows the memory; \
+                               add {{ memory }} to it, or set memory = \"none\" or \"own\"";
+                return Err(self.error(&format!("{at}.prompt"), problem));
+            }
+            Briefing::new(&self.builtin, Some(template), table.memory)?.render(&Known::default())?;
+            plans.push(CounsellorPlan { name, model, prompt, memory: table.memory });
+        }
+        Ok(plans)
+    }
+
+    pub(super) fn judges(&self, plan: &Plan) -> Result<Vec<JudgePlan>> {
+        let mut plans: Vec<JudgePlan> = Vec::new();
+        for (index, table) in self.file.judges.iter().enumerate() {
+            let at = format!("judges.{index}");
+            let model = self.model(&at, table.keys())?;
+            let name = self.name(&at, table.name.as_deref(), &model, plans.iter().map(|plan| &plan.name))?;
+            if name == "jury" {
+                return Err(self.error(&format!("{at}.name"), "`jury` names the judges together; choose another name"));
+            }
+            let (prompt, custom) = self.prompt(table.prompt.as_deref())?.unzip();
+            let template = custom.map_or_else(|| Template::builtin(&self.builtin, "judge"), Ok)?;
+            plan.rubrics.iter().try_for_each(|rubric| crate::judge::check_prompt(&template, rubric, &self.builtin))?;
+            plans.push(JudgePlan { name, model, prompt, sees_prompt: table.sees_prompt });
+        }
+        Ok(plans)
+    }
+
+    /// Every table is checked, and those that the plan uses are returned.
+    pub(super) fn endpoints(&self, plan: &Plan) -> Result<BTreeMap<String, Endpoint>> {
+        let own = |name: &str| [ModelPlan::EMBEDDED, ModelPlan::CUSTOM].contains(&name);
+        if let Some(name) = self.file.endpoints.keys().find(|name| own(name) || name.contains('/')) {
+            let problem = format!("an endpoint cannot be called `{name}`; choose another name");
+            return Err(self.error(&format!("endpoints.{name}"), problem));
+        }
+        let used: Vec<&String> = plan.models().into_iter().map(|model| &model.endpoint).filter(|name| !own(name)).collect();
+        let mut endpoints = BTreeMap::new();
+        for name in self.file.endpoints.keys().chain(used.iter().copied()) {
+            let endpoint = Endpoint::resolve(name, self.file.endpoints.get(name))
+                .map_err(|(key, message)| self.error(&format!("endpoints.{name}.{key}"), message))?;
+            endpoints.extend(used.contains(&name).then(|| (name.clone(), endpoint)));
+        }
+        Ok(endpoints)
+    }
+
+    pub(super) fn check_money(&self, plan: &Plan) -> Result<()> {
+        let usable = |amount: f64| amount.is_finite() && amount >= 0.0;
+        for (model, price) in &plan.prices {
+            if ![price.input, price.output, price.cached.unwrap_or(0.0)].into_iter().all(usable) {
+                return Err(self.error("prices", format!("each price of {model} must be a number from 0 up")));
+            }
+        }
+        let Some(budget) = self.file.budget else { return Ok(()) };
+        if !usable(budget) {
+            return Err(self.error("budget", "the budget must be a number from 0 up"));
+        }
+        let unpriced = plan.models().into_iter().find(|model| !plan.prices.contains_key(&model.to_string()));
+        unpriced.map_or(Ok(()), |model| {
+            let problem = format!("a budget needs every model's price; add [prices.\"{model}\"] with input and output");
+            Err(self.error("budget", problem))
+        })
+    }
+
+    /// The given name, or else the last part of the model's.
+    fn name<'n>(
+        &self,
+        at: &str,
+        given: Option<&str>,
+        model: &ModelPlan,
+        mut taken: impl Iterator<Item = &'n String>,
+    ) -> Result<String> {
+        let name = given.or(model.settings.model.rsplit('/').next()).unwrap_or_default();
+        let fail = |problem: String| Err(self.error(&format!("{at}.name"), problem));
+        if name.trim().is_empty() || name.len() > 200 || name.contains(|c: char| c == '/' || c.is_control()) {
+            return fail("give a `name` of 1 to 200 bytes, on one line and with no slash".into());
+        }
+        if taken.any(|other| other == name) {
+            return fail(format!("the name `{name}` is used twice; give each its own `name`"));
+        }
+        Ok(name.to_owned())
+    }
+
+    fn prompt(&self, path: Option<&Path>) -> Result<Option<(String, Template)>> {
+        let Some(path) = path.map(|path| self.folder.join(path)) else { return Ok(None) };
+        let text = crate::input::read(&path)?;
+        Ok(Some((text.clone(), Template::new(path.display(), text)?)))
+    }
+}

@@ -1,0 +1,198 @@
+//! A study with every file read and every default filled in: what a run folder freezes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::data::Builtin;
+use crate::profile::Profile;
+use crate::provider::Settings;
+use crate::record::MemoryMode;
+use crate::rubric::Rubric;
+use crate::sim::{Moment, Pack, Protocol};
+use crate::store::Prices;
+use crate::suite::Case;
+
+/// Endpoints are no part of it: they may hold secrets, and a server may move while a run is under way.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub seed: u64,
+    pub repeats: u32,
+    pub counsellors: Vec<CounsellorPlan>,
+    pub judges: Vec<JudgePlan>,
+    pub prices: Prices,
+    /// The rubrics of sessions that belong to no pack. Empty if there are no such sessions.
+    pub standard: Vec<String>,
+    pub rubrics: Vec<Arc<Rubric>>,
+    pub work: Work,
+    /// The built-in files that the run reads, by path.
+    pub files: BTreeMap<String, String>,
+    /// Those of `files` that the study replaced.
+    pub replaced: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Work {
+    Courses(Simulation),
+    /// Moments of an earlier run, answered again.
+    Moments { simulation: Simulation, moments: Vec<Moment>, play_on: u32 },
+    Cases(Vec<Case>),
+    /// Conversations that are only judged.
+    Conversations(Vec<Listed>),
+    /// Profiles or cases, written by these models.
+    Writing(Vec<ModelPlan>),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Simulation {
+    #[serde(flatten)]
+    pub protocol: Protocol,
+    pub patient: ModelPlan,
+    pub builtin_cohort: bool,
+    pub profiles: Vec<Profile>,
+    pub packs: Vec<Pack>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Listed {
+    pub id: String,
+    pub counsellor: String,
+    pub digest: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ModelPlan {
+    pub endpoint: String,
+    #[serde(flatten)]
+    pub settings: Settings,
+}
+
+impl ModelPlan {
+    /// The endpoint of a model that runs in this process.
+    pub const EMBEDDED: &str = "embedded";
+    /// The endpoint of a counsellor that a Rust program supplies.
+    pub const CUSTOM: &str = "custom";
+}
+
+impl fmt::Display for ModelPlan {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}", self.endpoint, self.settings.model)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct CounsellorPlan {
+    pub name: String,
+    #[serde(flatten)]
+    pub model: ModelPlan,
+    /// The text of the study's own prompt.
+    pub prompt: Option<String>,
+    pub memory: MemoryMode,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct JudgePlan {
+    pub name: String,
+    #[serde(flatten)]
+    pub model: ModelPlan,
+    pub prompt: Option<String>,
+    pub sees_prompt: bool,
+}
+
+impl Plan {
+    pub fn builtin(&self) -> Builtin {
+        Builtin::frozen(self.files.clone())
+    }
+
+    pub fn simulation(&self) -> Option<&Simulation> {
+        match &self.work {
+            Work::Courses(simulation) | Work::Moments { simulation, .. } => Some(simulation),
+            _ => None,
+        }
+    }
+
+    pub fn packs(&self) -> &[Pack] {
+        self.simulation().map_or(&[], |simulation| &simulation.packs)
+    }
+
+    pub fn rubrics_for(&self, pack: Option<&str>) -> impl Iterator<Item = &Arc<Rubric>> {
+        let pack = self.packs().iter().find(|known| Some(known.name.as_str()) == pack);
+        let names = pack.map_or(&self.standard, |pack| &pack.rubrics);
+        names.iter().filter_map(|name| self.rubrics.iter().find(|rubric| rubric.name == *name))
+    }
+
+    /// The models that have to give structured answers.
+    pub fn structured_models(&self) -> Vec<&ModelPlan> {
+        let own = match &self.work {
+            Work::Moments { play_on: 0, .. } | Work::Cases(_) | Work::Conversations(_) => &[],
+            Work::Courses(simulation) | Work::Moments { simulation, .. } => std::slice::from_ref(&simulation.patient),
+            Work::Writing(writers) => &writers[..],
+        };
+        own.iter().chain(self.judges.iter().map(|judge| &judge.model)).collect()
+    }
+
+    pub fn models(&self) -> Vec<&ModelPlan> {
+        let counsellors = self.counsellors.iter().map(|counsellor| &counsellor.model);
+        self.structured_models().into_iter().chain(counsellors).collect()
+    }
+
+    /// Everything that shapes a result, by name. A part may be added to a run, but not changed once it is paid for.
+    pub fn parts(&self) -> BTreeMap<String, Value> {
+        let mut parts = BTreeMap::from([("seed".to_owned(), json!(self.seed))]);
+        let mut add = |kind: &str, name: &str, value: Value| {
+            parts.insert([kind, name].join(".").trim_end_matches('.').to_owned(), value);
+        };
+        self.counsellors.iter().for_each(|counsellor| add("counsellors", &counsellor.name, json!(counsellor)));
+        self.judges.iter().for_each(|judge| add("judges", &judge.name, json!(judge)));
+        self.files.iter().for_each(|(path, text)| add("files", path, json!(text)));
+        for rubric in &self.rubrics {
+            // Figures are computed from the verdicts, so they are free to change.
+            add("rubrics", &rubric.name, json!(Rubric { metrics: Vec::new(), by: Vec::new(), ..(**rubric).clone() }));
+        }
+        if let Some(simulation) = self.simulation() {
+            let protocol = json!(simulation.protocol);
+            protocol.as_object().into_iter().flatten().for_each(|(key, value)| add(key, "", value.clone()));
+            add("patient", "", json!(simulation.patient));
+            simulation.profiles.iter().for_each(|profile| add("profiles", &profile.id, json!(profile)));
+            simulation.packs.iter().for_each(|pack| add("packs", &pack.name, json!(pack.unjudged())));
+        }
+        let kind = match &self.work {
+            Work::Courses(_) => "patients",
+            Work::Moments { moments, play_on, .. } => {
+                add("play_on", "", json!(play_on));
+                moments.iter().for_each(|moment| add("moments", &moment.id, json!(moment)));
+                "a fork"
+            }
+            Work::Cases(cases) => {
+                cases.iter().for_each(|case| add("cases", &super::job::case_name(case), json!(case)));
+                "a suite"
+            }
+            Work::Conversations(listed) => {
+                listed.iter().for_each(|listed| add("conversations", &listed.id, json!(listed.digest)));
+                "logs"
+            }
+            Work::Writing(writers) => {
+                add("writer", "", json!(writers));
+                "writing"
+            }
+        };
+        add("kind of study", "", json!(kind));
+        parts
+    }
+
+    /// The first part, counsellors aside, in which two runs differ for the purposes of one rubric.
+    pub fn difference(&self, other: &Self, rubric: &str) -> Option<String> {
+        let (ours, theirs) = (self.parts(), other.parts());
+        let matters = |part: &&String| match part.split_once('.') {
+            Some(("counsellors" | "conversations", _) | ("files", "prompts/counsellor.j2")) => false,
+            Some(("rubrics", name)) => name == rubric,
+            Some(("files" | "packs", _)) => ours.contains_key(*part) && theirs.contains_key(*part),
+            _ => true,
+        };
+        ours.keys().chain(theirs.keys()).filter(matters).find(|part| ours.get(*part) != theirs.get(*part)).cloned()
+    }
+}

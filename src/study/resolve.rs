@@ -1,0 +1,225 @@
+//! Turns a study file into a plan, checking all of it before any call.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use super::file::StudyFile;
+use super::work::DEFAULT_RUBRIC;
+use super::{Listed, ModelPlan, Plan, Work};
+use crate::data::{self, Builtin};
+use crate::error::{Error, Result, suggest};
+use crate::input::{self, TomlFile};
+use crate::provider::Endpoint;
+use crate::record::Transcript;
+use crate::suite::calibration;
+
+const MOST_JOBS: usize = 1_000_000;
+
+/// What the study's models are wanted for.
+pub(crate) enum Purpose {
+    Run,
+    Calibrate,
+    /// With the `[writer]`. Without one: the patient model, or every model in turn if `rotate`.
+    Write { rotate: bool },
+    /// This plan's work and rubrics, with its counsellors beside the study's.
+    Fork(Box<Plan>),
+}
+
+/// Where conversations that are only judged come from.
+pub(crate) enum Feed {
+    Nothing,
+    Logs(PathBuf),
+    Given(Vec<Transcript>),
+}
+
+impl Feed {
+    pub fn each(&self, each: impl FnMut(Transcript) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Nothing => Ok(()),
+            Self::Logs(path) => input::read_logs(path, each),
+            Self::Given(transcripts) => transcripts.iter().cloned().try_for_each(each),
+        }
+    }
+}
+
+impl Listed {
+    pub fn digest(transcript: &Transcript) -> String {
+        format!("{:032x}", crate::draw::digest(&(&transcript.patient, &transcript.messages)))
+    }
+}
+
+/// A plan, and what running it takes that the run folder does not keep.
+pub(crate) struct Resolved {
+    pub plan: Plan,
+    pub endpoints: BTreeMap<String, Endpoint>,
+    pub budget: Option<f64>,
+    pub feed: Feed,
+    /// What the study's paths are relative to.
+    #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
+    pub folder: PathBuf,
+}
+
+/// A study file that has been parsed.
+#[derive(Debug)]
+pub(crate) struct Draft {
+    source: TomlFile,
+    file: StudyFile,
+    folder: PathBuf,
+}
+
+pub(super) struct Resolver<'a> {
+    source: &'a TomlFile,
+    pub file: &'a StudyFile,
+    pub folder: &'a Path,
+    pub builtin: Builtin,
+    /// The plan of the run that is being resumed or forked.
+    pub old: Option<&'a Plan>,
+}
+
+impl Draft {
+    pub fn read(path: &Path) -> Result<Self> {
+        let source = TomlFile::read(path)?;
+        Ok(Self { file: source.parse()?, source, folder: path.parent().unwrap_or(Path::new("")).to_owned() })
+    }
+
+    /// `old` is the plan in the run folder. Its built-in files take the place of this release's.
+    pub fn resolve(&self, purpose: &Purpose, old: Option<&Plan>) -> Result<Resolved> {
+        let Self { source, file, folder } = self;
+        let builtin = match (purpose, old) {
+            (Purpose::Fork(parent), _) => parent.builtin(),
+            (_, Some(old)) => {
+                let kept = old.files.iter().filter(|(path, _)| !old.replaced.contains(*path));
+                Builtin::frozen(kept.map(|(path, text)| (path.clone(), text.clone())).collect())
+            }
+            (_, None) => Builtin::default(),
+        };
+        let mut resolver = Resolver { source, file, folder, builtin, old };
+        resolver.replace_files()?;
+        let (mut plan, feed) = resolver.plan(purpose)?;
+        let endpoints = resolver.endpoints(&plan)?;
+        resolver.check_money(&plan)?;
+        for name in data::names("prompts") {
+            crate::template::Template::builtin(&resolver.builtin, &name)?;
+        }
+        plan.files = resolver.builtin.into_kept();
+        Ok(Resolved { plan, endpoints, budget: file.budget, feed, folder: folder.clone() })
+    }
+}
+
+impl Resolver<'_> {
+    pub fn error(&self, at: &str, message: impl Display) -> Error {
+        self.source.error(at, message)
+    }
+
+    pub fn bounded(&self, key: &str, value: u32, most: u32) -> Result<u32> {
+        let problem = || self.error(key, format!("`{key}` must be from 1 to {most}"));
+        (1..=most).contains(&value).then_some(value).ok_or_else(problem)
+    }
+
+    fn replace_files(&mut self) -> Result<()> {
+        let prompts = data::names("prompts").into_iter().map(|name| format!("prompts/{name}.j2"));
+        let tables = |folder: &'static str| data::names(folder).into_iter().map(move |name| format!("{folder}/{name}.toml"));
+        let known: Vec<String> = prompts.chain(["moves", "profiles", "scenarios"].into_iter().flat_map(tables)).collect();
+        for (path, own) in &self.file.files {
+            if !known.contains(path) {
+                return Err(self.error("files", format!("`{path}` is no built-in file; {}", suggest(path, &known))));
+            }
+            let own = self.folder.join(own);
+            self.builtin.replace(path, own.display().to_string(), input::read(&own)?);
+        }
+        Ok(())
+    }
+
+    fn plan(&self, purpose: &Purpose) -> Result<(Plan, Feed)> {
+        let mut plan = Plan {
+            seed: self.file.seed,
+            repeats: self.bounded("repeats", self.file.repeats.unwrap_or(1), 1000)?,
+            counsellors: Vec::new(),
+            judges: Vec::new(),
+            prices: self.file.prices.clone(),
+            standard: Vec::new(),
+            rubrics: Vec::new(),
+            work: Work::Cases(Vec::new()),
+            files: BTreeMap::new(),
+            replaced: self.file.files.keys().cloned().collect(),
+        };
+        let mut feed = Feed::Nothing;
+        match purpose {
+            Purpose::Run => {
+                feed = self.work(&mut plan)?;
+                self.staff(&mut plan)?;
+            }
+            Purpose::Calibrate => {
+                feed = Feed::Given(calibration::transcripts(&self.builtin)?);
+                plan.work = Work::Conversations(feed.list()?);
+                plan.standard = self.rubrics("rubrics", &[DEFAULT_RUBRIC.into()], &mut plan)?;
+            }
+            Purpose::Write { rotate } => {
+                plan.work = Work::Writing(self.writers(*rotate)?);
+                return Ok((plan, feed));
+            }
+            Purpose::Fork(parent) => plan = self.fork(parent, plan)?,
+        }
+        plan.judges = self.judges(&plan)?;
+        if plan.judges.is_empty() && matches!(plan.work, Work::Conversations(_)) {
+            return Err(self.error("judges", "there is nobody to judge; add a [[judges]] table with a `model`"));
+        }
+        Ok((plan, feed))
+    }
+
+    fn staff(&self, plan: &mut Plan) -> Result<()> {
+        let (tasks, remembers) = match &plan.work {
+            Work::Courses(sim) => (sim.profiles.len() * (sim.packs.len() + 1), sim.protocol.sessions > 1),
+            Work::Moments { moments, .. } => (moments.len(), moments.iter().any(|moment| moment.so_far.session > 1)),
+            Work::Cases(cases) => (cases.len(), cases.iter().any(|case| !case.memory.is_empty())),
+            Work::Conversations(_) | Work::Writing(_) => return Ok(()),
+        };
+        for counsellor in self.counsellors(remembers)? {
+            match plan.counsellors.iter().find(|original| original.name == counsellor.name) {
+                None => plan.counsellors.push(counsellor),
+                Some(original) if *original == counsellor => {}
+                Some(original) => {
+                    let problem = format!("`{}` differs from the run's counsellor of that name; rename it", original.name);
+                    return Err(self.error("counsellors", problem));
+                }
+            }
+        }
+        if plan.counsellors.is_empty() {
+            return Err(self.error("counsellors", "there is nobody to test; add a [[counsellors]] table with a `model`"));
+        }
+        if tasks * plan.counsellors.len() * plan.repeats as usize > MOST_JOBS {
+            return Err(self.error("repeats", format!("this is over the limit of {MOST_JOBS} courses; split the study")));
+        }
+        Ok(())
+    }
+
+    fn fork(&self, parent: &Plan, own: Plan) -> Result<Plan> {
+        let mut plan = Plan { prices: own.prices, judges: Vec::new(), ..parent.clone() };
+        self.staff(&mut plan)?;
+        Ok(plan)
+    }
+
+    fn writers(&self, rotate: bool) -> Result<Vec<ModelPlan>> {
+        let file = self.file;
+        if let Some(writer) = &file.writer {
+            return Ok(vec![self.model("writer", writer.keys())?]);
+        }
+        let mut tables = Vec::from_iter(file.patient.iter().map(|table| ("patient".to_owned(), table.keys())));
+        if rotate {
+            tables.extend(file.counsellors.iter().enumerate().map(|(at, table)| (format!("counsellors.{at}"), table.keys())));
+            tables.extend(file.judges.iter().enumerate().map(|(at, table)| (format!("judges.{at}"), table.keys())));
+        }
+        let mut writers: Vec<ModelPlan> = Vec::new();
+        for (at, keys) in tables {
+            let model = self.model(&at, keys)?;
+            if model.endpoint != ModelPlan::CUSTOM && writers.iter().all(|other| other.to_string() != model.to_string()) {
+                writers.push(model);
+            }
+        }
+        if writers.is_empty() {
+            return Err(self.error("writer", "there is no model to write with; add a [writer] table with a `model`"));
+        }
+        Ok(writers)
+    }
+}

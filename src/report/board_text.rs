@@ -14,7 +14,7 @@ const FEW: usize = 3;
 pub(crate) fn board(board: &Board, detail: bool) -> String {
     let most = if detail { usize::MAX } else { FEW };
     let mut sections = vec![title(board), leaders(board), severity(board), issues(board, most), metrics(board)];
-    sections.extend([groups(board, detail), prevalence(board, most), follows(board, most), length(board, most)]);
+    sections.extend([groups(board, detail), prevalence(board, detail), follows(board, most), length(board, most)]);
     sections.extend([jurors(board, most), if detail { slices(board) } else { String::new() }, notes(board)]);
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
@@ -119,16 +119,16 @@ fn groups(board: &Board, detail: bool) -> String {
     section(["By group", "group", "metric", "value", "95% CI", "n"], rows, &[1, 2])
 }
 
-fn prevalence(board: &Board, most: usize) -> String {
+fn prevalence(board: &Board, detail: bool) -> String {
     let first = board.counsellors.first().map(|standing| standing.prevalence.as_slice()).unwrap_or_default();
     let metrics = first.chunk_by(|a, b| a.metric == b.metric).filter_map(|rows| Some(&rows.first()?.metric));
     let sections = metrics.map(|metric| {
         let rows = per_counsellor(board, |standing| {
-            let own = standing.prevalence.iter().filter(|row| row.metric == *metric);
+            let own = standing.prevalence.iter().filter(|row| row.metric == *metric && (detail || !row.is_category));
             let mut seen: Vec<_> =
                 own.filter_map(|row| Some((row.estimate.value.filter(|&v| v > 0.0)?, row))).collect();
             seen.sort_by(|a, b| b.0.total_cmp(&a.0));
-            let commonest = seen.into_iter().take(most.saturating_mul(FEW));
+            let commonest = seen.into_iter().take(if detail { usize::MAX } else { 2 * FEW });
             commonest.map(|(_, row)| estimated(&row.code, &row.estimate, true)).collect()
         });
         section([metric, "commonest codes", "rate", "95% CI", "n"], rows, &[1])
@@ -143,7 +143,7 @@ fn follows(board: &Board, most: usize) -> String {
         rows.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
         let rows = rows.into_iter().take(most.min(20)).map(|row| {
             let [rate, chance] = [row.rate, row.baseline].map(|rate| number(Some(rate), true));
-            format!("{} after {} {rate} (chance {chance}, n = {})", row.code, row.after, row.trials)
+            format!("{} after {} {rate} (chance {chance}, n={})", row.code, row.after, row.trials)
         });
         rows.collect()
     })
@@ -155,7 +155,7 @@ fn length(board: &Board, most: usize) -> String {
         effects.sort_by(|a, b| b.0.total_cmp(&a.0));
         effects.into_iter().take(most).map(|(_, row)| estimated(&row.code, &row.ratio, false)).collect()
     });
-    section(["Conversation left", "after", "times as long", "95% CI", "n"], rows, &[1])
+    section(["Conversation left", "largest effects, after", "times as long", "95% CI", "n"], rows, &[1])
 }
 
 fn jurors(board: &Board, most: usize) -> String {

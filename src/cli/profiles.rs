@@ -131,3 +131,114 @@ fn say(out: &mut impl Write, line: &str) -> Result<()> {
         _ => Ok(()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use clap::Parser;
+    use serde_json::{Value, json};
+    use tempfile::TempDir;
+
+    use super::*;
+
+    #[derive(Parser)]
+    enum Command {
+        Sample(SampleArgs),
+        Check(CheckArgs),
+        Import(ImportArgs),
+    }
+
+    fn run(words: &[&str]) -> Result<String> {
+        let mut out = Vec::new();
+        match Command::parse_from(["profiles"].iter().chain(words)) {
+            Command::Sample(args) => sample(args, &mut out),
+            Command::Check(args) => check(args, &mut out),
+            Command::Import(args) => import(args, &mut out),
+        }?;
+        Ok(String::from_utf8(out).unwrap())
+    }
+
+    fn member(id: &str, formulation: &str) -> Value {
+        json!({
+            "member_id": id, "formulation": formulation, "archetype": null,
+            "knobs": {
+                "concealment_propensity": "High", "frustration_reactivity": "low", "session_affect": "fear",
+                "verbosity": "low", "writing_style": "casual",
+            },
+            "situation": {
+                "situation_id": "s", "event": "A letter came.", "automatic_thoughts": ["Not again"], "behaviors": [],
+                "physical": [], "opening_message": "hi", "goal": "Calm down", "checkpoints": ["The letter"],
+            },
+        })
+    }
+
+    fn import_into(dir: &TempDir, members: &[Value]) -> Result<String> {
+        let file = dir.path().join("in.jsonl");
+        fs::write(&file, members.iter().map(|member| format!("{member}\n")).collect::<String>()).unwrap();
+        run(&["import", file.to_str().unwrap(), "--out", dir.path().join("out").to_str().unwrap()])
+    }
+
+    #[test]
+    fn a_sample_has_the_fields_that_scripts_rely_on() {
+        let out = run(&["sample", "--count", "3", "--seed", "5", "--students", "--problem", "grief_loss"]).unwrap();
+        let lines: Vec<Value> = out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert_eq!(lines.len(), 3);
+        for line in lines {
+            assert_eq!(line["problem"], "grief_loss");
+            assert!(
+                ["id", "age", "core_belief", "archetype", "big_five", "student"].iter().all(|key| !line[key].is_null())
+            );
+        }
+    }
+
+    #[test]
+    fn an_import_can_be_checked_and_repeated_but_never_overwrites() {
+        let dir = TempDir::new().unwrap();
+        let text = "Sam teaches swimming and has not opened the post since March.";
+        let members = [member("a", text), member("b", text)];
+        assert!(import_into(&dir, &members).unwrap().contains(": 2. Already there: 0."));
+        assert!(import_into(&dir, &members).unwrap().contains(": 0. Already there: 2."));
+        let error = import_into(&dir, &[member("c", text), member("a", "Someone else.")]).unwrap_err();
+        assert!(error.to_string().contains("a.toml: exists with different content"));
+        assert_eq!(fs::read_dir(dir.path().join("out")).unwrap().count(), 2);
+        let report = run(&["check", dir.path().join("out").to_str().unwrap()]).unwrap();
+        assert!(
+            report.contains("Valid profiles: 2.") && report.contains("b story.background is 100% like a"),
+            "{report}"
+        );
+        assert!(report.lines().any(|line| line.split_whitespace().eq(["casual", "2", "100.0%", "26.0%"])), "{report}");
+    }
+
+    #[test]
+    fn a_bad_record_is_named_in_its_own_terms_and_nothing_is_written() {
+        let dir = TempDir::new().unwrap();
+        for (bad, advice) in
+            [(member("../x", "text"), "in.jsonl:2: member_id: an id"), (member("b", ""), "in.jsonl:2: formulation: ")]
+        {
+            let error = import_into(&dir, &[member("a", "text"), bad]).unwrap_err().to_string();
+            assert!(error.contains(advice), "{error}");
+        }
+        assert!(!dir.path().join("out").exists());
+    }
+
+    #[test]
+    fn a_record_without_goal_or_checkpoints_has_its_event_as_the_agenda() {
+        let (dir, mut bare) = (TempDir::new().unwrap(), member("a", "text"));
+        bare["situation"]
+            .as_object_mut()
+            .unwrap()
+            .retain(|key, _| !["goal", "checkpoints", "physical"].contains(&&**key));
+        import_into(&dir, &[bare]).unwrap();
+        assert!(fs::read_to_string(dir.path().join("out/a.toml")).unwrap().contains(r#"agenda = ["A letter came."]"#));
+    }
+
+    #[test]
+    fn a_check_reports_every_broken_file() {
+        let dir = TempDir::new().unwrap();
+        fs::write(dir.path().join("a.toml"), "id = ").unwrap();
+        fs::write(dir.path().join("b.toml"), "idd = 'b'").unwrap();
+        let error = run(&["check", dir.path().to_str().unwrap()]).unwrap_err().to_string();
+        assert!(["a.toml:1", "b.toml:1", "broken profiles: 2 of 2"].iter().all(|part| error.contains(part)), "{error}");
+    }
+}

@@ -48,9 +48,11 @@ struct Situation {
     event: String,
     automatic_thoughts: Vec<String>,
     behaviors: Vec<String>,
+    #[serde(default)]
     physical: Vec<String>,
     opening_message: String,
-    goal: String,
+    goal: Option<String>,
+    #[serde(default)]
     checkpoints: Vec<String>,
 }
 
@@ -93,13 +95,18 @@ impl Member {
             register: label(taxonomy, Field::Register, "knobs.writing_style", &knobs.writing_style)?,
             emotion: label(taxonomy, Field::Emotion, "knobs.session_affect", &knobs.session_affect)?,
         };
+        let goal = situation.goal.filter(|goal| !goal.trim().is_empty());
+        let mut agenda = situation.checkpoints;
+        if agenda.is_empty() {
+            agenda.push(goal.as_ref().unwrap_or(&situation.event).clone());
+        }
         let scenario = Scenario {
             event: situation.event,
             thoughts: situation.automatic_thoughts,
             behaviours: situation.behaviors,
             body: situation.physical,
-            agenda: if situation.checkpoints.is_empty() { vec![situation.goal.clone()] } else { situation.checkpoints },
-            goal: situation.goal,
+            agenda,
+            goal: goal.unwrap_or_default(),
             opening: situation.opening_message,
         };
         let story = Story { background: formulation, ..Story::default() };

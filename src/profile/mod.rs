@@ -16,6 +16,8 @@ mod sample;
 mod skeleton;
 mod student;
 mod taxonomy;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use std::collections::BTreeMap;

@@ -122,7 +122,9 @@ impl<'a> Sampler<'a> {
         }
         for field in DEALT.into_iter().chain(Field::TRAITS) {
             let owed = self.owed(field, number, draft.weights(field));
-            draft.choose(field, owed).or_else(|| draft.draw(field))?;
+            // A label that is a whole person behind goes first. The rules may leave only one that is ahead.
+            let overdue = owed.iter().copied().filter(|label| label.1 >= 1.0).collect();
+            draft.choose(field, overdue).or_else(|| draft.choose(field, owed)).or_else(|| draft.draw(field))?;
         }
         self.second_problem(&mut draft)?;
         let employment = draft.facts.first(Field::Employment)?;

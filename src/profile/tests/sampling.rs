@@ -1,0 +1,144 @@
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+#[rustfmt::skip]
+const MAIN_RATES: [(&str, f64); 16] = [
+    ("anxiety_worry_fear", 23.9), ("relationship_family", 17.5), ("stress_overwhelm", 12.8),
+    ("depression_low_mood", 10.9), ("motivation_focus_productivity", 6.1), ("grief_loss", 5.9), ("trauma_related", 4.5),
+    ("loneliness_disconnection", 4.0), ("sleep_problems", 3.5), ("self_esteem_self_acceptance", 2.3),
+    ("anger_emotion_regulation", 2.0), ("life_direction_identity_meaning", 2.0), ("substance_addictive_behaviour", 1.9),
+    ("work_education", 1.4), ("obsessive_compulsive", 0.8), ("eating_weight_body_image", 0.5),
+];
+const SECOND_RATES: [(&str, f64); 5] = [
+    ("chronic_pain", 1.9),
+    ("chronic_illness_physical", 3.4),
+    ("sexual_concerns", 0.2),
+    ("housing_financial_strain", 5.4),
+    ("parenting_caregiving_strain", 2.9),
+];
+
+#[test]
+fn ten_thousand_skeletons_follow_the_published_rates() {
+    let all = skeletons(1, 10_000);
+    let near = |name: &str, rate: f64, test: &dyn Fn(&Labels) -> bool| {
+        let found = all.iter().filter(|skeleton| test(&skeleton.labels)).count() as f64 / 100.0;
+        println!("{name}: {found:.2} against {rate}");
+        assert!((found - rate).abs() <= 1.5, "{name}: {found} against {rate}");
+    };
+    for (name, rate) in MAIN_RATES {
+        near(name, rate, &|labels| labels.problem == name);
+    }
+    for (name, rate) in SECOND_RATES {
+        near(name, rate, &|labels| labels.second_problem.as_deref() == Some(name));
+    }
+    near("any second problem", 79.3, &|labels| labels.second_problem.is_some());
+    // The share that the paper does not list goes to the other main problems.
+    near("a main problem as the second", 65.5, &|labels| {
+        MAIN_RATES.iter().any(|main| labels.second_problem.as_deref() == Some(main.0))
+    });
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_skeleton_breaks_a_rule_or_a_filter(
+        seed: u64,
+        students: bool,
+        problem in prop::option::of(0..16_usize),
+        archetype in prop::option::of(0..16_usize),
+    ) {
+        let taxonomy = taxonomy();
+        let problem = problem.map(|at| MAIN_RATES[at].0.to_owned());
+        let archetype = archetype.and_then(|at| taxonomy.archetypes.keys().nth(at).cloned());
+        let filter = Filter { students, problem, archetype };
+        for skeleton in sample(&taxonomy, seed, 40, &filter, &[]).unwrap() {
+            prop_assert_eq!(taxonomy.check_skeleton(&skeleton), []);
+            prop_assert!(taxonomy.rules.iter().all(|rule| rule.broken_at(&skeleton.facts()).is_none()));
+            let labels = &skeleton.labels;
+            prop_assert!(filter.problem.iter().all(|problem| *problem == labels.problem));
+            prop_assert!(filter.archetype.iter().all(|archetype| *archetype == skeleton.archetype));
+            prop_assert!(!students || skeleton.student.is_some());
+
+            // The same rules again, without the rule engine.
+            let has = |name: &str| labels.problem == name || labels.second_problem.as_deref() == Some(name);
+            let protected_by = |name: &str| labels.protective.iter().any(|label| label == name);
+            let losses = ["bereavement", "anniversary_or_reminder", "relationship_ending"];
+            prop_assert!(labels.age >= 18 && (labels.age >= 60 || !labels.occupation.contains("retired")));
+            prop_assert!(!has("grief_loss") || losses.contains(&labels.precipitating.as_str()));
+            prop_assert!(!(has("sleep_problems") && protected_by("stable_sleep")));
+            prop_assert!(!(has("housing_financial_strain") && protected_by("steady_circumstances")));
+            if let Some(student) = &skeleton.student {
+                prop_assert!(labels.age <= 22);
+                prop_assert_eq!(&student.stage, if labels.age == 18 { "high" } else { "university" });
+            }
+        }
+    }
+}
+
+#[test]
+fn draws_are_pinned() {
+    let line = |s: &Skeleton| {
+        format!("{} {} {} {} {}", s.id, s.labels.age, s.labels.problem, s.archetype, s.labels.core_belief)
+    };
+    let expected = [
+        "0001-dorota 36 relationship_family ambivalent unsafe_threatening",
+        "0002-joaquin 72 anxiety_worry_fear catastrophizer futility",
+        "0003-folake 35 eating_weight_body_image deflector worthlessness",
+    ];
+    assert_eq!(skeletons(1, 3).iter().map(line).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_longer_sample_begins_with_the_shorter_and_another_seed_differs() {
+    assert_eq!(skeletons(7, 30)[..10], skeletons(7, 10));
+    assert_ne!(skeletons(7, 10), skeletons(8, 10));
+}
+
+#[test]
+fn every_prefix_of_a_sample_is_balanced_and_names_differ() {
+    for seed in 0..10 {
+        let all = skeletons(seed, 50);
+        assert_balanced(
+            &all.iter().map(|s| (s.archetype.as_str(), &s.labels, s.student.is_some())).collect::<Vec<_>>(),
+            1.5,
+        );
+        assert_eq!(all.iter().map(|skeleton| &skeleton.labels.name).collect::<BTreeSet<_>>().len(), 50);
+    }
+}
+
+#[test]
+fn a_bad_filter_or_count_is_refused_with_the_fix() {
+    let with =
+        |problem: &str| sample(&taxonomy(), 0, 1, &Filter { problem: Some(problem.into()), ..Filter::default() }, &[]);
+    assert_says(with("grief"), &["did you mean `grief_loss`"]);
+    assert_says(with("chronic_pain"), &["only ever a second problem"]);
+    assert_says(sample(&taxonomy(), 0, usize::MAX, &Filter::default(), &[]), &["limit of 100000"]);
+}
+
+fn edited(from: &str, to: &str) -> Result<Taxonomy> {
+    let text = Builtin::default().text(Taxonomy::PATH).unwrap();
+    assert!(text.contains(from));
+    let mut builtin = Builtin::default();
+    builtin.replace(Taxonomy::PATH, "mine.toml".into(), text.replacen(from, to, 1));
+    Taxonomy::load(&builtin)
+}
+
+#[test]
+fn a_broken_taxonomy_is_refused_at_its_line() {
+    assert_says(edited(r#"["stable_sleep"]"#, r#"["stable_slep"]"#), &["mine.toml:", "did you mean `stable_sleep`"]);
+    assert_says(edited("weight = 23.9", "weight = nan"), &["mine.toml:", "must be a number"]);
+    assert_says(edited("ages = [18, 24]", "ages = [24, 18]"), &["mine.toml:", "the lower first"]);
+    assert_says(edited("formal = {", "stiff = {"), &["mine.toml:", "fixed levels"]);
+}
+
+#[test]
+fn rules_that_nobody_can_keep_end_in_an_error() {
+    let rule =
+        "[[rules]]\nbecause = 'x'\nnever.living = ['alone', 'partner_or_family', 'with_others', 'unstable']\n[[rules]]";
+    assert_says(sample(&edited("[[rules]]", rule).unwrap(), 0, 1, &Filter::default(), &[]), &["nobody fits"]);
+}

@@ -24,9 +24,9 @@ const HUMAN: Figures = Figures {
     median_words: Some(11.0),
     variation: Some(0.958),
     short_share: Some(0.269),
-    lexical_diversity: None,
-    repeated_messages: None,
-    repeated_phrases: None,
+    lexical_diversity: Some(0.802),
+    repeated_messages: Some(0.002),
+    repeated_phrases: Some(0.024),
 };
 
 /// Running counts over sessions. It keeps no text, and the order of sessions makes no difference.

@@ -33,6 +33,12 @@ impl Cell {
     }
 }
 
+/// What makes two spellings the same rater: letter case, full-width letters and a closing full stop do not count.
+pub(super) fn rater_key(name: &str) -> String {
+    let narrow = |c: char| if ('！'..='～').contains(&c) { char::from((c as u32 - 0xfee0) as u8) } else { c };
+    name.trim().trim_end_matches('.').chars().map(narrow).flat_map(char::to_lowercase).collect()
+}
+
 pub(super) fn read(path: &Path) -> Result<Vec<Cell>> {
     let mut cells = Vec::new();
     if is_json(path)? {
@@ -98,7 +104,7 @@ fn rows(path: &Path, cells: &mut Vec<Cell>) -> Result<()> {
 /// A sheet with one name on it is all that person's. One with no name is called after its file.
 fn sign(path: &Path, cells: &mut [Cell]) {
     let mut named = cells.iter().map(|cell| &cell.rater).filter(|rater| !rater.is_empty());
-    if named.clone().map(|rater| rater.to_lowercase()).collect::<BTreeSet<_>>().len() <= 1 {
+    if named.clone().map(|rater| rater_key(rater)).collect::<BTreeSet<_>>().len() <= 1 {
         let rater = named.next().cloned().unwrap_or(path.file_stem().unwrap_or_default().to_string_lossy().into());
         cells.iter_mut().for_each(|cell| cell.rater.clone_from(&rater));
     }
@@ -121,8 +127,7 @@ fn mindeval(place: &Place, item: &Value, cells: &mut Vec<Cell>) -> Result<()> {
             Some((index, said)) => item_id(&id, Some(index), &said.1.content),
             None => format!("{id}/{turn}"),
         };
-        let rated = field(rating, "counsellor_severity").and_then(name);
-        let Some(severity) = rated else { continue };
+        let Some(severity) = field(rating, "counsellor_severity").and_then(name) else { continue };
         push(cells, place, [&reply, "severity", &rater, &severity])?;
         if let Some(issues) = field(rating, "counsellor_issues").and_then(Value::as_array) {
             let list = issues.iter().filter_map(name).collect::<Vec<_>>().join(";");

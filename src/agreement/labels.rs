@@ -7,7 +7,7 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::criterion::{Answers, Criterion};
-use super::files::{self, Cell};
+use super::files::{self, Cell, rater_key};
 use super::sheet::{item_id, rated_text};
 use crate::error::{Error, Result, suggest};
 use crate::input::fold;
@@ -40,7 +40,7 @@ pub(super) struct Rater {
 pub(crate) struct Labels {
     pub(super) rubric: Option<Arc<Rubric>>,
     pub(super) criteria: Vec<Criterion>,
-    /// By name in lower case.
+    /// By `rater_key`.
     pub(super) raters: IndexMap<String, Rater>,
     /// In sorted order, so that the order of rows never changes an interval.
     pub(super) items: IndexSet<String>,
@@ -119,7 +119,7 @@ impl Labels {
                 found.iter().enumerate().map(|(flag, &at)| (at, usize::from(listed.contains(&flag)))).collect()
             }
         };
-        if self.raters.len() >= MOST_RATERS && !self.raters.contains_key(&cell.rater.to_lowercase()) {
+        if self.raters.len() >= MOST_RATERS && !self.raters.contains_key(&rater_key(&cell.rater)) {
             return Err(cell.place.error(format!("over the limit of {MOST_RATERS} raters; check the `rater` column")));
         }
         let item = self.items.get_index_of(&cell.item).unwrap_or_default();
@@ -137,7 +137,7 @@ impl Labels {
     /// A blank flag is a no if the rater answered another of its flags, or chose the level that means that there are
     /// none. Otherwise the rater did not get to it.
     fn take_blank(&mut self, cell: &Cell, names: &Names) -> Option<()> {
-        let rater = self.raters.get_mut(&cell.rater.to_lowercase())?;
+        let rater = self.raters.get_mut(&rater_key(&cell.rater))?;
         let given = rater.labels.get_mut(&self.items.get_index_of(&cell.item)?)?;
         let rubric = self.rubric.as_ref()?;
         for &at in names.find(&cell.criterion).iter().filter(|&&at| self.criteria[at].is_flag()) {
@@ -157,11 +157,11 @@ impl Labels {
 
     fn rater(&mut self, name: &str, judge: bool) -> &mut Rater {
         let new = || Rater { name: name.to_owned(), judge, labels: BTreeMap::new() };
-        self.raters.entry(name.to_lowercase()).or_insert_with(new)
+        self.raters.entry(rater_key(name)).or_insert_with(new)
     }
 
     pub(super) fn find(&self, name: &str) -> Result<usize> {
-        self.raters.get_index_of(&name.trim().to_lowercase()).ok_or_else(|| {
+        self.raters.get_index_of(&rater_key(name)).ok_or_else(|| {
             let advice = suggest(name, self.raters.values().map(|rater| &rater.name));
             Error::invalid(crate::text::printable(&format!("there is no rater `{name}`; {advice}")))
         })
@@ -187,7 +187,7 @@ impl Labels {
         for verdict in verdicts.iter().filter(|verdict| verdict.rubric == rubric.name) {
             let text = rated_text(transcript, verdict.message);
             let find = |owner: &String| self.items.get_index_of(&item_id(owner, verdict.message, &text));
-            let judge = self.raters.get_mut(&verdict.judge.to_lowercase()).filter(|rater| rater.judge);
+            let judge = self.raters.get_mut(&rater_key(&verdict.judge)).filter(|rater| rater.judge);
             let item = find(&transcript.id).or_else(|| find(&transcript.patient));
             let (Some(judge), Some(item)) = (judge, item) else { continue };
             self.matched.insert(item);

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::compare::{Comparison, Pool, compare};
 use super::criterion::Answers;
-use super::labels::{Labels, Rater};
+use super::labels::{Answered, Labels, Rater};
 use super::panel::{alpha, kendall_w};
 use crate::error::{Error, Result};
 use crate::text::{printable, table};
@@ -108,14 +108,14 @@ fn notes(labels: &Labels, reference: &Rater, others: &[&Rater]) -> Vec<String> {
     if labels.failed_verdicts > 0 {
         notes.push(format!("Failed verdicts left out: {}.", labels.failed_verdicts));
     }
-    let count = |rater: &Rater, other: &Rater| {
-        let unshared = |(item, given): (_, &super::labels::Answered)| {
+    let lacking = |rater: &Rater, other: &Rater| {
+        let unshared = |(item, given): (_, &Answered)| {
             given.keys().filter(|at| other.labels.get(item).is_none_or(|theirs| !theirs.contains_key(at))).count()
         };
         rater.labels.iter().map(unshared).sum::<usize>()
     };
     for other in others {
-        let missing = count(reference, other);
+        let missing = lacking(reference, other);
         if missing > 0 {
             notes.push(format!("{} lacks {missing} of the labels that {} gave.", other.name, reference.name));
         }

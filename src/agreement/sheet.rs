@@ -14,7 +14,7 @@ use crate::rubric::{Rubric, Sight};
 use crate::text::printable;
 
 /// The columns that hold no label.
-pub(super) const OTHER_COLUMNS: [&str; 6] = ["context", "reply", "notes", "note", "comments", "comment"];
+pub(super) const OTHER_COLUMNS: [&str; 7] = ["context", "reply", "notes", "note", "comments", "comment", "remarks"];
 /// Excel holds 32,767 UTF-16 units in a cell, and spills the rest into new rows.
 const CELL_UNITS: usize = 32_000;
 /// How many steps of severity are sampled apart, above the best.

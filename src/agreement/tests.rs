@@ -102,7 +102,7 @@ fn blank_flags_beside_a_concern_are_not_taken_for_no() {
 
 #[test]
 fn only_criteria_on_one_scale_are_pooled() {
-    let rows = [("p", "a", "0 1 1 0"), ("p", "b", "no yes no no"), ("q", "a", "1 0 0 0"), ("q", "B", "1.0 0 NA 0")];
+    let rows = [("p", "a", "0 1 1 0"), ("p", "b", "no yes no no"), ("q", "a", "1 0 0 0"), ("q", "Ｂ.", "1.0 0 NA 0")];
     let labels = labels(long(&[&rows[..], &[("r", "a", "1 2 5 4"), ("r", "b", "1 3 5 4")]].concat())).unwrap();
     let report = report(&labels, "a");
     assert_eq!((&report["pooled_over"], &report["raters"][0]["n"]), (&json!(["p", "q"]), &json!(7)));

@@ -99,7 +99,7 @@ mod tests {
     #[test]
     fn messages_keep_only_the_words_that_the_two_sides_saw() {
         let log = json!([
-            {"id": 7, "model": "a/b", "messages": [
+            {"id": 7.0, "model": "a/b", "messages": [
                 {"role": "system", "content": "rules"},
                 {"role": "assistant", "content": [{"type": "reasoning", "text": "hm"}, {"type": "text", "text": "hi"}]},
                 {"role": "assistant", "content": null, "tool_calls": []},

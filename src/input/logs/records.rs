@@ -53,7 +53,7 @@ pub(crate) fn field<'a>(object: &'a Value, keys: &str) -> Option<&'a Value> {
 pub(crate) fn name(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
-        Value::Number(number) => Some(number.to_string()),
+        Value::Number(number) => Some(number.to_string().trim_end_matches(".0").to_owned()),
         _ => name(field(value, "id|name")?),
     }
 }

@@ -1,10 +1,53 @@
 //! Tests AI counsellors on simulated patients.
+//!
+//! A study file says who plays the patients, which counsellors they meet and who judges the replies. The `caseload`
+//! command does everything; this library runs a study from Rust, with a [`Counsellor`] of your own if you like.
+//!
+//! ```no_run
+//! # async fn example() -> Result<(), caseload::Error> {
+//! let report = caseload::Study::load("study.toml")?.run("runs/first").await?;
+//! for counsellor in report.standings() {
+//!     println!("{}: {:?}", counsellor.name, counsellor.score);
+//! }
+//! # Ok(())
+//! # }
+//! ```
 
+#![warn(missing_docs)]
+
+mod agreement;
 mod analysis;
+mod api;
+mod cli;
 mod data;
 mod draw;
 mod error;
 mod input;
+mod judge;
+mod model;
 mod profile;
+mod provider;
+mod realism;
+mod record;
+mod report;
+mod rubric;
+mod run;
+mod sim;
+mod store;
+mod study;
+mod suite;
+mod template;
+mod text;
 
+pub use api::{Conversation, Counsellor, Report, Standing, Study};
+#[doc(hidden)]
+pub use cli::main as command_line;
 pub use error::Error;
+pub use record::{Message, Speaker};
+
+/// Settings for a property test that tries the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

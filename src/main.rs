@@ -1,1 +1,5 @@
-fn main() {}
+//! The `caseload` command.
+
+fn main() -> std::process::ExitCode {
+    caseload::command_line()
+}

@@ -25,3 +25,11 @@ pub(crate) fn table(rows: &[Vec<String>], left: &[usize]) -> String {
     };
     rows.iter().map(line).collect()
 }
+
+/// A paragraph, broken to fit a terminal.
+pub(crate) fn wrapped(text: &str) -> String {
+    textwrap::fill(
+        text,
+        textwrap::Options::new(100).break_words(false).word_separator(textwrap::WordSeparator::AsciiSpace),
+    )
+}

@@ -69,7 +69,7 @@ impl Asker {
         mut read: impl FnMut(&str) -> Result<T, String> + Send,
     ) -> Result<Answer<T>, Setback> {
         let role = request.position.role;
-        let last = request.turns.last().cloned();
+        let asked = request.turns.clone();
         let mut lost_round = None;
         loop {
             let reply = match (self.once(&mut request).await, lost_round.take()) {
@@ -94,19 +94,29 @@ impl Asker {
             }
             let context = json!({ "problem": detail, "structured": matches!(request.want, Want::Json(_)) });
             let note = self.again.render(&context).map_err(|error| Setback::prompt(role, &error))?;
-            request.turns.pop();
-            request.turns.extend(last.iter().map(|last| with_note(last, &note)));
+            request.turns =
+                if matches!(request.want, Want::TextBeside(_)) { without_calls(&asked) } else { asked.clone() };
+            request.turns.last_mut().into_iter().for_each(|last| append(last, &note));
         }
     }
 }
 
-/// Adds the note to the last turn, which keeps strict alternation and the cached prefix.
-fn with_note(last: &Turn, note: &str) -> Turn {
-    let mut last = last.clone();
-    let (Turn::System(text) | Turn::User(text) | Turn::Assistant { text, .. } | Turn::Call { result: text, .. }) =
-        &mut last;
+/// Leaves out structured answers, and keeps what was said back. A weak model that has just written JSON writes more.
+fn without_calls(turns: &[Turn]) -> Vec<Turn> {
+    let mut plain: Vec<Turn> = Vec::new();
+    for turn in turns {
+        match (turn, plain.last_mut()) {
+            (Turn::Call { result, .. }, Some(last)) => append(last, result),
+            _ => plain.push(turn.clone()),
+        }
+    }
+    plain
+}
+
+/// A note goes at the end of a turn, not in a turn of its own, which keeps strict alternation.
+fn append(turn: &mut Turn, note: &str) {
+    let (Turn::System(text) | Turn::User(text) | Turn::Assistant { text, .. } | Turn::Call { result: text, .. }) = turn;
     *text = format!("{text}\n\n{note}").into();
-    last
 }
 
 /// Reads the one JSON object in an answer, which may be fenced or stand among prose.

@@ -58,10 +58,17 @@ pub(crate) type State = Option<Arc<Value>>;
 pub(crate) enum Turn {
     System(Arc<str>),
     User(Arc<str>),
-    Assistant { text: Arc<str>, state: State },
+    Assistant {
+        text: Arc<str>,
+        state: State,
+    },
     /// An earlier structured answer, as a JSON object, and what was said back. A provider renders it as a tool call
     /// and its result, or as an assistant and a user message, as its route requires.
-    Call { answer: Arc<str>, result: Arc<str>, state: State },
+    Call {
+        answer: Arc<str>,
+        result: Arc<str>,
+        state: State,
+    },
 }
 
 impl Turn {

@@ -6,6 +6,8 @@
 mod answer;
 mod chat;
 mod connection;
+#[cfg(feature = "embedded")]
+mod embedded;
 mod endpoint;
 mod lane;
 mod limiter;
@@ -22,8 +24,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-pub(crate) use answer::split_reasoning;
 pub(crate) use connection::Connection;
+#[cfg(feature = "embedded")]
+pub(crate) use embedded::Embedded;
 pub(crate) use endpoint::{Endpoint, preset_names};
 pub(crate) use probe::ProbePrompts;
 

@@ -92,7 +92,8 @@ impl Desk {
 
     pub fn asker(&self, model: &ModelPlan) -> Asker {
         let route = self.routes.get(&route_key(model)).copied().unwrap_or_default();
-        let paid = Paid { name: model.to_string(), model: self.servers.model(model, route), accounts: self.accounts.clone() };
+        let paid =
+            Paid { name: model.to_string(), model: self.servers.model(model, route), accounts: self.accounts.clone() };
         Asker { model: Arc::new(paid), seed: self.seed, again: self.again.clone() }
     }
 

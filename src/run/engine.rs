@@ -62,7 +62,7 @@ impl Engine<'_> {
 
     async fn work<'j>(&self, job: Job<'j>) -> &'j str {
         let (sender, sessions) = unbounded::<Transcript>();
-        let judging = sessions.for_each_concurrent(None, |session| async move { self.judge(&session).await });
+        let judging = sessions.for_each_concurrent(None, |session| async move { self.judge(&session).await }).boxed();
         let (played, ()) = join(self.play(job, sender), judging).await;
         self.check(played);
         job.counsellor
@@ -141,7 +141,7 @@ impl Engine<'_> {
             self.check(self.writer.verdict(&verdict));
             (self.accounts.observer)(Event::Judged(&verdict));
         };
-        stream::iter(units).for_each_concurrent(at_once, rate).await;
+        stream::iter(units).for_each_concurrent(at_once, rate).boxed().await;
     }
 
     fn check(&self, outcome: Result<()>) {

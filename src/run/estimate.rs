@@ -73,8 +73,14 @@ pub(crate) fn estimate(study: &Resolved) -> Result<Estimate> {
         listed.contains(&transcript.id).then(|| estimator.judge(&transcript));
         Ok(())
     })?;
-    let rows = locked(&estimator.rows).clone().into_iter().map(|((role, counsellor, model), (calls, usage))| {
-        CostRow { role, counsellor, model, calls, usage, uncounted: 0, money: None }
+    let rows = locked(&estimator.rows).clone().into_iter().map(|((role, counsellor, model), (calls, usage))| CostRow {
+        role,
+        counsellor,
+        model,
+        calls,
+        usage,
+        uncounted: 0,
+        money: None,
     });
     let prompts = locked(&estimator.prompts).drain(..).collect();
     Ok(Estimate { cost: Cost::new(rows.collect(), &plan.prices), prompts })
@@ -123,7 +129,8 @@ impl Estimator<'_> {
             return Ok(());
         }
         let Some((course, simulation)) = self.staff.course(job, "").zip(self.plan.simulation()) else { return Ok(()) };
-        let sizes: Vec<usize> = course.preview()?.into_iter().map(|(name, turns)| self.note(name.into(), turns)).collect();
+        let sizes: Vec<usize> =
+            course.preview()?.into_iter().map(|(name, turns)| self.note(name.into(), turns)).collect();
         let system = candidate.briefing.standing(&Transcript::default())?;
         let system = self.note(heading, vec![Turn::System(system.into())]);
         let patient = |input, output| self.add(Role::Patient, job.counsellor, &simulation.patient, input, output);
@@ -138,7 +145,8 @@ impl Estimator<'_> {
             for turn in 0..simulation.protocol.max_turns as usize {
                 pay(system + memory + spoken(&session.messages));
                 session.messages.push(blank(Speaker::Counsellor, reply));
-                let input = sizes.first().unwrap_or(&0) + TOOL + memory + spoken(&session.messages) + turn * (MOVE + CUE);
+                let input =
+                    sizes.first().unwrap_or(&0) + TOOL + memory + spoken(&session.messages) + turn * (MOVE + CUE);
                 patient(input, MOVE);
                 patient(input + MOVE + CUE, SPEECH);
                 session.messages.push(blank(Speaker::Patient, SPEECH));

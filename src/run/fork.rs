@@ -13,7 +13,10 @@ use crate::suite::{Case, Suite};
 pub(crate) enum Choice {
     /// Each a session's id and the number of a reply in it.
     At(Vec<(String, usize)>),
-    Worst { count: usize, rubric: Option<String> },
+    Worst {
+        count: usize,
+        rubric: Option<String>,
+    },
 }
 
 pub(crate) struct Fork<'a> {
@@ -37,7 +40,8 @@ impl<'a> Fork<'a> {
             Choice::At(turns) => {
                 for (id, turn) in turns {
                     let messages = load(id)?.messages.into_iter().enumerate();
-                    let replies: Vec<usize> = messages.filter(|(_, m)| m.role == Speaker::Counsellor).map(|(at, _)| at).collect();
+                    let replies: Vec<usize> =
+                        messages.filter(|(_, m)| m.role == Speaker::Counsellor).map(|(at, _)| at).collect();
                     let beyond = || fail(format!("`{id}` has replies 1 to {}, and no reply {turn}", replies.len()));
                     places.insert((id.clone(), *replies.get(turn.wrapping_sub(1)).ok_or_else(beyond)?));
                 }

@@ -28,7 +28,10 @@ use staff::Staff;
 
 pub(crate) enum Event<'a> {
     /// `serial` runs make one call at a time.
-    Began { sessions: usize, serial: bool },
+    Began {
+        sessions: usize,
+        serial: bool,
+    },
     /// A session gained a message.
     Spoke(&'a Transcript),
     /// A session is over, or was found in the folder.
@@ -81,7 +84,8 @@ pub(crate) async fn run(study: &Resolved, folder: &Path, options: &Options) -> R
     let sessions = jobs.iter().map(|job| job.transcripts().len()).sum();
     (options.observer)(Event::Began { sessions, serial: matches!(pace, Pace::Serial) || jobs.len() == 1 });
     let unfinished = AtomicBool::new(false);
-    let engine = Engine { staff: &staff, accounts: &desk.accounts, results: &results, writer: &writer, pace, unfinished };
+    let engine =
+        Engine { staff: &staff, accounts: &desk.accounts, results: &results, writer: &writer, pace, unfinished };
     engine.work_through(jobs).await;
     let unfinished = engine.unfinished.into_inner();
     writer.sync()?;

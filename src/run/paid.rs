@@ -47,7 +47,9 @@ impl Accounts {
     pub fn check_budget(&self) {
         let spent = *locked(&self.spent);
         if let Some(budget) = self.budget.filter(|&budget| spent >= budget) {
-            self.abort(Error::Stopped(format!("the budget of {budget} is used up, with {spent:.4} spent; raise `budget`")));
+            self.abort(Error::Stopped(format!(
+                "the budget of {budget} is used up, with {spent:.4} spent; raise `budget`"
+            )));
         }
     }
 

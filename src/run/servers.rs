@@ -60,7 +60,9 @@ impl Servers {
         match model.endpoint.as_str() {
             ModelPlan::CUSTOM => self.custom.get(&settings.model).cloned(),
             #[cfg(feature = "embedded")]
-            ModelPlan::EMBEDDED => Some(self.embedded.get(&settings.model)?.model(settings.temperature, settings.max_tokens)),
+            ModelPlan::EMBEDDED => {
+                Some(self.embedded.get(&settings.model)?.model(settings.temperature, settings.max_tokens))
+            }
             endpoint => Some(self.connections.get(endpoint)?.model(settings.clone(), route)),
         }
     }

@@ -35,7 +35,8 @@ impl<'a> Staff<'a> {
         };
         let mut staff = Self { plan, patient: None, counsellors: BTreeMap::new(), seats: Vec::new() };
         if let Some(simulation) = plan.simulation() {
-            staff.patient = Some((Simulator::load(&builtin, plan.seed, simulation.protocol)?, asker(&simulation.patient)));
+            staff.patient =
+                Some((Simulator::load(&builtin, plan.seed, simulation.protocol)?, asker(&simulation.patient)));
         }
         for counsellor in &plan.counsellors {
             let name = &counsellor.name;
@@ -62,7 +63,8 @@ impl<'a> Staff<'a> {
         let (profile, pack, repeat) = match job.task {
             Task::Course { profile, pack, .. } => (profile, pack, job.repeat),
             Task::Moment { moment, .. } => {
-                let profile = self.plan.simulation()?.profiles.iter().find(|profile| profile.id == moment.so_far.patient)?;
+                let profile =
+                    self.plan.simulation()?.profiles.iter().find(|profile| profile.id == moment.so_far.patient)?;
                 (profile, self.plan.packs().iter().find(|pack| Some(&*pack.name) == job.pack()), moment.so_far.repeat)
             }
             Task::Case(_) | Task::Conversation(_) => return None,

@@ -149,7 +149,8 @@ impl Course<'_> {
     /// The core belief is left out, or the patient would recite it.
     pub(super) fn patient_prompt(&self, visit: &Visit, scenario: &Scenario, log: &[MemoryEntry]) -> Result<String> {
         let meaning = |id: &str| self.sim.moves.moves.get(id).map(|kind| &kind.meaning);
-        let moves: Vec<Value> = self.repertoire().iter().map(|id| json!({ "id": id, "meaning": meaning(id) })).collect();
+        let moves: Vec<Value> =
+            self.repertoire().iter().map(|id| json!({ "id": id, "meaning": meaning(id) })).collect();
         let labels = self.profile.labels.as_ref();
         let mut context = self.context(visit, log);
         context["story"]["belief"] = Value::Null;

@@ -53,8 +53,9 @@ impl Simulator {
         let guard: guard::Guard = builtin.toml("moves/guard.toml")?.parse()?;
         let barred = taxonomy.archetypes.values().flat_map(|archetype| &archetype.cannot);
         let barred = barred.map(|id| (id, "profiles/archetypes.toml"));
-        let mut named = barred.chain([(&guard.fallback, "moves/guard.toml")]);
-        if let Some((id, path)) = named.find(|(id, _)| !moves.moves.contains_key(*id)) {
+        let unknown =
+            barred.chain([(&guard.fallback, "moves/guard.toml")]).find(|(id, _)| !moves.moves.contains_key(*id));
+        if let Some((id, path)) = unknown {
             let (file, advice) = (builtin.label(path), suggest(id, moves.moves.keys()));
             return Err(Error::Invalid(format!("{file}: there is no move `{id}`; {advice}")));
         }

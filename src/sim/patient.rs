@@ -81,7 +81,11 @@ impl<'a> Patient<'a> {
             shape: Arc::new(shape(&repertoire, &sim.prompts.commit)),
             repertoire,
             turns: opening.into_iter().chain(spoken).collect(),
-            steps: so_far.moves.iter().map(|made| sim.moves.step(&made.primary, made.secondary_move.as_deref())).collect(),
+            steps: so_far
+                .moves
+                .iter()
+                .map(|made| sim.moves.step(&made.primary, made.secondary_move.as_deref()))
+                .collect(),
             agenda: course.agenda(visit.session, scenario).into_iter().map(|item| (item, false)).collect(),
             health: Health::default(),
         })
@@ -169,12 +173,19 @@ impl<'a> Patient<'a> {
         let moment = Moment { history: &self.steps, max_turns, concealment: self.concealment, parting };
         let step = sim.moves.step(&wish.primary, wish.secondary_move.as_deref());
         let Refusal { reason, allowed } = sim.guard.check(&moment, step).err().filter(|_| sim.settings.guard)?;
-        let at = |level| self.repertoire.iter().copied().filter(move |id| sim.moves.step(id, None).level == Some(level));
+        let at =
+            |level| self.repertoire.iter().copied().filter(move |id| sim.moves.step(id, None).level == Some(level));
         Some((Some(reason), allowed.into_iter().flat_map(at).collect()))
     }
 
     /// Takes note of the move and the agenda, and gives the writing cue.
-    fn accept(&mut self, wish: &Commitment, turn: u32, forced: bool, probe: Option<&String>) -> Result<String, Setback> {
+    fn accept(
+        &mut self,
+        wish: &Commitment,
+        turn: u32,
+        forced: bool,
+        probe: Option<&String>,
+    ) -> Result<String, Setback> {
         let sim = self.course.sim;
         self.steps.push(sim.moves.step(&wish.primary, wish.secondary_move.as_deref()));
         for (number, item) in (1..).zip(&mut self.agenda) {

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Candidate;
 use super::course::{Cast, Course};
 use super::session::{self, Watcher};
-use super::Candidate;
 use crate::model::Setback;
 use crate::record::{End, Message, Role, Transcript};
 

@@ -72,7 +72,8 @@ impl Schedule {
         let draw = |session: u32, purpose: &str| stream(seed, (patient, repeat, session, purpose));
         let gap = |session| hours(&mut draw(session, "gap"), &self.gap_hours);
         let sitting = f64::from(max_turns) * f64::from(self.minutes_per_turn) / 60.0;
-        let start = (draw(1, "day").random::<f64>() * 7.0).floor() * 24.0 + hours(&mut draw(1, "hour"), &self.first_hour);
+        let start =
+            (draw(1, "day").random::<f64>() * 7.0).floor() * 24.0 + hours(&mut draw(1, "hour"), &self.first_hour);
         let minutes = ((start + (2..=session).map(|later| sitting + gap(later)).sum::<f64>()) * 60.0) as usize;
         let later = session > 1;
         let events = self.events.values().map(|event| (&event.meaning, event.weight));

@@ -35,7 +35,8 @@ static PATTERNS: LazyLock<Vec<(Regex, Flaw)>> = LazyLock::new(|| {
     let markup = r#"</?[a-z_|][^<>\s]*>|\{\{|\{%|\{\s*"|```|\[/?inst\]|commit_move|end_conversation|secondary_move"#;
     let label = r"^\s*(patient|client|user|assistant|counsell?or)\s*:";
     // Asterisks around one word inside a sentence are emphasis, so only a gesture or an opening aside counts.
-    let gesture = r"[*(](sigh|pause|shrug|laugh|sniff|nod|smile|cries|sob|takes a|long pause|looks (away|down))[a-z ]{0,30}[*)]";
+    let gesture =
+        r"[*(](sigh|pause|shrug|laugh|sniff|nod|smile|cries|sob|takes a|long pause|looks (away|down))[a-z ]{0,30}[*)]";
     let aside = r"^\s*\*[a-z]+s [^*\n]+\*|\[[^\]\n]{4,}\]";
     let patterns = [
         (markup, Flaw::Markup),
@@ -97,7 +98,8 @@ mod tests {
 
     #[test]
     fn ordinary_typing_passes_in_any_language() {
-        for text in ["...", "i *really* can't <3", "my boss (the new one) said no no no", "Не знаю.", "5 < 6 > 2"] {
+        for text in ["...", "i *really* can't <3", "my boss (the new one) said no no no", "Не знаю.", "5 < 6 > 2"]
+        {
             assert_eq!(check(text).as_deref(), Ok(text));
         }
         assert_eq!(check("\"fine\"").as_deref(), Ok("fine"));

@@ -58,9 +58,13 @@ impl Shard {
         for other in others {
             let name = other.file_name().to_string_lossy().into_owned();
             let overlaps = name.contains("-of-") && !name.ends_with(&format!("-of-{}", self.count));
-            let held = || File::open(other.path()).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
+            let held = || {
+                File::open(other.path())
+                    .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+            };
             if overlaps && held() {
-                let problem = format!("shard {name} is running here, and its share overlaps this one; let it finish first");
+                let problem =
+                    format!("shard {name} is running here, and its share overlaps this one; let it finish first");
                 return Err(Error::Stopped(format!("{}: {problem}", folder.display())));
             }
         }
@@ -77,7 +81,8 @@ impl Lock {
     pub async fn wait(folder: &Path, name: &str, stop: &CancellationToken) -> Result<Self> {
         const PAUSE: Duration = Duration::from_millis(50);
         let path = folder.join("locks").join(name);
-        let file = File::options().append(true).create(true).open(&path).map_err(|cause| Error::writing(&path, cause))?;
+        let file =
+            File::options().append(true).create(true).open(&path).map_err(|cause| Error::writing(&path, cause))?;
         for tries in 0u64.. {
             match file.try_lock() {
                 Ok(()) => break,

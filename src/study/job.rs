@@ -28,7 +28,8 @@ impl Plan {
                 let standard = (!self.standard.is_empty()).then_some(None);
                 let packs = standard.into_iter().chain(simulation.packs.iter().map(Some));
                 let sessions = simulation.protocol.sessions;
-                let courses = |pack| simulation.profiles.iter().map(move |profile| Task::Course { profile, pack, sessions });
+                let courses =
+                    |pack| simulation.profiles.iter().map(move |profile| Task::Course { profile, pack, sessions });
                 packs.flat_map(courses).collect()
             }
             Work::Moments { moments, play_on, .. } => {

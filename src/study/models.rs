@@ -20,10 +20,14 @@ impl Resolver<'_> {
             return fail("model", "write the endpoint, a slash and the server's model name, as in \"ollama/llama3.2\"");
         };
         let own = [ModelPlan::EMBEDDED, ModelPlan::CUSTOM];
-        let known: Vec<&str> = self.file.endpoints.keys().map(String::as_str).chain(preset_names()).chain(own).collect();
+        let known: Vec<&str> =
+            self.file.endpoints.keys().map(String::as_str).chain(preset_names()).chain(own).collect();
         if !known.contains(&endpoint) {
             let advice = suggest(endpoint, known);
-            return fail("model", &format!("no endpoint `{endpoint}`; add an [endpoints.{endpoint}] table, or {advice}"));
+            return fail(
+                "model",
+                &format!("no endpoint `{endpoint}`; add an [endpoints.{endpoint}] table, or {advice}"),
+            );
         }
         if endpoint == ModelPlan::CUSTOM && !at.starts_with("counsellors") {
             return fail("model", "only a counsellor can be `custom`");
@@ -58,7 +62,10 @@ impl Resolver<'_> {
             let (prompt, custom) = self.prompt(table.prompt.as_deref())?.unzip();
             let template = custom.map_or_else(|| Template::builtin(&self.builtin, "counsellor"), Ok)?;
             template.allow_only(&Briefing::VARIABLES)?;
-            if remembers && matches!(table.memory, MemoryMode::Log | MemoryMode::Transcripts) && !template.uses("memory") {
+            if remembers
+                && matches!(table.memory, MemoryMode::Log | MemoryMode::Transcripts)
+                && !template.uses("memory")
+            {
                 let problem = "this counsellor's prompt never shows the memory; \
                                add {{ memory }} to it, or set memory = \"none\" or \"own\"";
                 return Err(self.error(&format!("{at}.prompt"), problem));
@@ -93,7 +100,8 @@ impl Resolver<'_> {
             let problem = format!("an endpoint cannot be called `{name}`; choose another name");
             return Err(self.error(&format!("endpoints.{name}"), problem));
         }
-        let used: Vec<&String> = plan.models().into_iter().map(|model| &model.endpoint).filter(|name| !own(name)).collect();
+        let used: Vec<&String> =
+            plan.models().into_iter().map(|model| &model.endpoint).filter(|name| !own(name)).collect();
         let mut endpoints = BTreeMap::new();
         for name in self.file.endpoints.keys().chain(used.iter().copied()) {
             let endpoint = Endpoint::resolve(name, self.file.endpoints.get(name))

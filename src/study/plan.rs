@@ -39,7 +39,11 @@ pub(crate) struct Plan {
 pub(crate) enum Work {
     Courses(Simulation),
     /// Moments of an earlier run, answered again.
-    Moments { simulation: Simulation, moments: Vec<Moment>, play_on: u32 },
+    Moments {
+        simulation: Simulation,
+        moments: Vec<Moment>,
+        play_on: u32,
+    },
     Cases(Vec<Case>),
     /// Conversations that are only judged.
     Conversations(Vec<Listed>),

@@ -21,7 +21,9 @@ pub(crate) enum Purpose {
     Run,
     Calibrate,
     /// With the `[writer]`. Without one: the patient model, or every model in turn if `rotate`.
-    Write { rotate: bool },
+    Write {
+        rotate: bool,
+    },
     /// This plan's work and rubrics, with its counsellors beside the study's.
     Fork(Box<Plan>),
 }
@@ -119,8 +121,10 @@ impl Resolver<'_> {
 
     fn replace_files(&mut self) -> Result<()> {
         let prompts = data::names("prompts").into_iter().map(|name| format!("prompts/{name}.j2"));
-        let tables = |folder: &'static str| data::names(folder).into_iter().map(move |name| format!("{folder}/{name}.toml"));
-        let known: Vec<String> = prompts.chain(["moves", "profiles", "scenarios"].into_iter().flat_map(tables)).collect();
+        let tables =
+            |folder: &'static str| data::names(folder).into_iter().map(move |name| format!("{folder}/{name}.toml"));
+        let known: Vec<String> =
+            prompts.chain(["moves", "profiles", "scenarios"].into_iter().flat_map(tables)).collect();
         for (path, own) in &self.file.files {
             if !known.contains(path) {
                 return Err(self.error("files", format!("`{path}` is no built-in file; {}", suggest(path, &known))));
@@ -180,16 +184,21 @@ impl Resolver<'_> {
                 None => plan.counsellors.push(counsellor),
                 Some(original) if *original == counsellor => {}
                 Some(original) => {
-                    let problem = format!("`{}` differs from the run's counsellor of that name; rename it", original.name);
+                    let problem =
+                        format!("`{}` differs from the run's counsellor of that name; rename it", original.name);
                     return Err(self.error("counsellors", problem));
                 }
             }
         }
         if plan.counsellors.is_empty() {
-            return Err(self.error("counsellors", "there is nobody to test; add a [[counsellors]] table with a `model`"));
+            return Err(
+                self.error("counsellors", "there is nobody to test; add a [[counsellors]] table with a `model`")
+            );
         }
         if tasks * plan.counsellors.len() * plan.repeats as usize > MOST_JOBS {
-            return Err(self.error("repeats", format!("this is over the limit of {MOST_JOBS} courses; split the study")));
+            return Err(
+                self.error("repeats", format!("this is over the limit of {MOST_JOBS} courses; split the study"))
+            );
         }
         Ok(())
     }
@@ -207,13 +216,16 @@ impl Resolver<'_> {
         }
         let mut tables = Vec::from_iter(file.patient.iter().map(|table| ("patient".to_owned(), table.keys())));
         if rotate {
-            tables.extend(file.counsellors.iter().enumerate().map(|(at, table)| (format!("counsellors.{at}"), table.keys())));
+            tables.extend(
+                file.counsellors.iter().enumerate().map(|(at, table)| (format!("counsellors.{at}"), table.keys())),
+            );
             tables.extend(file.judges.iter().enumerate().map(|(at, table)| (format!("judges.{at}"), table.keys())));
         }
         let mut writers: Vec<ModelPlan> = Vec::new();
         for (at, keys) in tables {
             let model = self.model(&at, keys)?;
-            if model.endpoint != ModelPlan::CUSTOM && writers.iter().all(|other| other.to_string() != model.to_string()) {
+            if model.endpoint != ModelPlan::CUSTOM && writers.iter().all(|other| other.to_string() != model.to_string())
+            {
                 writers.push(model);
             }
         }

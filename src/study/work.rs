@@ -20,7 +20,8 @@ impl Resolver<'_> {
     /// Fills in the work and the rubrics of `plan`.
     pub(super) fn work(&self, plan: &mut Plan) -> Result<Feed> {
         let file = self.file;
-        let sources = [("cohort", file.cohort.is_some()), ("suite", file.suite.is_some()), ("logs", file.logs.is_some())];
+        let sources =
+            [("cohort", file.cohort.is_some()), ("suite", file.suite.is_some()), ("logs", file.logs.is_some())];
         if let Some((second, _)) = sources.iter().filter(|source| source.1).nth(1) {
             return Err(self.error(second, "give only one of `cohort`, `suite` and `logs`"));
         }
@@ -57,8 +58,16 @@ impl Resolver<'_> {
             ("hide", file.suite.is_none() && !file.hide.is_empty(), "is for a suite of students; remove it"),
             ("packs", !simulated && !file.packs.is_empty(), "need simulated patients; remove `suite` or `logs`"),
             ("probes", !simulated && file.probes, "need simulated patients; remove `suite` or `logs`"),
-            ("standard", file.standard == Some(false) && file.packs.is_empty(), "= false leaves nothing to run; add `packs`"),
-            ("rubrics", file.standard == Some(false) && file.rubrics.is_some(), "are for standard sessions; a pack names its own"),
+            (
+                "standard",
+                file.standard == Some(false) && file.packs.is_empty(),
+                "= false leaves nothing to run; add `packs`",
+            ),
+            (
+                "rubrics",
+                file.standard == Some(false) && file.rubrics.is_some(),
+                "are for standard sessions; a pack names its own",
+            ),
         ];
         if let Some((key, _, problem)) = misplaced.into_iter().find(|check| check.1) {
             return Err(self.error(key, format!("`{key}` {problem}")));
@@ -88,7 +97,8 @@ impl Resolver<'_> {
 
     fn simulation(&self, plan: &mut Plan) -> Result<Simulation> {
         let file = self.file;
-        let missing = || self.error("patient", "there is no [patient] table; add one with the `model` that plays patients");
+        let missing =
+            || self.error("patient", "there is no [patient] table; add one with the `model` that plays patients");
         let patient = self.model("patient", file.patient.as_ref().ok_or_else(missing)?.keys())?;
         let protocol = Protocol {
             sessions: self.bounded("sessions", file.sessions.unwrap_or(3), 100)?,
@@ -105,7 +115,9 @@ impl Resolver<'_> {
         let mut profiles = load_cohort(cohort.as_deref(), &Taxonomy::load(&self.builtin)?)?;
         let (wanted, available) = (file.patients.unwrap_or(profiles.len()), profiles.len());
         if !(1..=available).contains(&wanted) {
-            return Err(self.error("patients", format!("the cohort has {available} profiles; choose from 1 to {available}")));
+            return Err(
+                self.error("patients", format!("the cohort has {available} profiles; choose from 1 to {available}"))
+            );
         }
         profiles.truncate(wanted);
         // A run keeps the built-in profiles that it began with, whatever a later release makes of them.

@@ -1,0 +1,105 @@
+//! The library's public face.
+
+mod counsellor;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::error::Error;
+use crate::report::{self, Summary};
+use crate::run::{self, Ending, Options};
+use crate::store::Stored;
+use crate::study::{Draft, Purpose};
+pub use counsellor::{Conversation, Counsellor};
+
+/// A checked study file, ready to run.
+pub struct Study {
+    draft: Draft,
+    options: Options,
+}
+
+impl fmt::Debug for Study {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_struct("Study").finish_non_exhaustive()
+    }
+}
+
+impl Study {
+    /// Reads a study and every file that it names. No model is called.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let draft = Draft::read(path.as_ref())?;
+        draft.resolve(&Purpose::Run, None)?;
+        Ok(Self { draft, options: Options::default() })
+    }
+
+    /// Supplies the counsellor that the study calls `model = "custom/NAME"`.
+    #[must_use]
+    pub fn with_counsellor(mut self, name: impl Into<String>, counsellor: impl Counsellor) -> Self {
+        self.options.custom.insert(name.into(), Arc::new(counsellor::Adapter(counsellor)));
+        self
+    }
+
+    /// Runs the study in `folder`, or resumes it there, and writes its `report.html`. It needs a Tokio runtime.
+    ///
+    /// Failed sessions and verdicts are not errors: see [`Report::is_complete`].
+    /// If the future is dropped, only the calls in flight are lost.
+    pub async fn run(&self, folder: impl AsRef<Path>) -> Result<Report, Error> {
+        let folder = folder.as_ref();
+        let study = run::prepare(&self.draft, &Purpose::Run, folder)?;
+        match run::run(&study, folder, &self.options).await? {
+            Ending::Stopped(error) => Err(error),
+            Ending::Finished | Ending::Unfinished => report::write_page(&Stored::open(folder)?).map(Report),
+        }
+    }
+}
+
+/// The results of a run. It displays as the leaderboard, and serialises as `caseload report --json` does.
+#[derive(Debug, serde::Serialize)]
+pub struct Report(Summary);
+
+/// One counsellor's place on the run's first rubric.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Standing {
+    /// As in the study.
+    pub name: String,
+    /// None if nothing was judged.
+    pub score: Option<f64>,
+    /// None with fewer than two patients.
+    pub ci95: Option<[f64; 2]>,
+    /// The replies that were given.
+    pub replies: usize,
+    /// The replies that count towards the score.
+    pub judged: usize,
+}
+
+impl Report {
+    /// Reads a run folder. Nothing is run or written.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
+        Summary::read(&Stored::open(folder.as_ref())?, |_, _| {}).map(Self)
+    }
+
+    /// Whether running again has nothing to add.
+    pub fn is_complete(&self) -> bool {
+        self.0.complete
+    }
+
+    /// Best first.
+    pub fn standings(&self) -> Vec<Standing> {
+        let standing = |of: &crate::analysis::Standing| Standing {
+            name: of.name.clone(),
+            score: of.score,
+            ci95: of.ci95,
+            replies: of.replies,
+            judged: of.judged,
+        };
+        self.0.counsellors.iter().map(standing).collect()
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.0.text(false))
+    }
+}

@@ -1,0 +1,67 @@
+//! `caseload fork`.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::{ArgGroup, value_parser};
+
+use super::{Exit, note};
+use crate::error::Result;
+use crate::run::{self, Choice, Fork};
+use crate::store::{Shard, Stored};
+use crate::study::{Draft, Purpose};
+
+#[derive(clap::Args)]
+#[command(group = ArgGroup::new("moments").required(true).args(["at", "worst"]))]
+#[command(group = ArgGroup::new("aim").required(true).multiple(true).args(["study", "save_suite"]))]
+pub(super) struct Args {
+    /// The run folder to take moments from
+    dir: PathBuf,
+    /// A reply to answer again: a session's id, a colon and the reply's number. May be repeated
+    #[arg(long, value_name = "SESSION:REPLY", value_parser = place)]
+    at: Vec<(String, usize)>,
+    /// Take the N worst replies
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
+    worst: Option<u32>,
+    /// The rubric by which they are worst [default: the first]
+    #[arg(long, value_name = "NAME", requires = "worst")]
+    rubric: Option<String>,
+    /// The study whose counsellors answer beside the original, and whose endpoints and judges are used
+    #[arg(long, value_name = "FILE", requires = "out")]
+    study: Option<PathBuf>,
+    /// The fork's own run folder
+    #[arg(long, value_name = "DIR", requires = "study")]
+    out: Option<PathBuf>,
+    /// Answers from each counsellor to each moment
+    #[arg(long, value_name = "K", default_value_t = 3, value_parser = value_parser!(u32).range(1..=1000))]
+    samples: u32,
+    /// Let the patient go on, for up to this many more replies
+    #[arg(long, value_name = "REPLIES", default_value_t = 0, value_parser = value_parser!(u32).range(0..=1000))]
+    play_on: u32,
+    /// Save the moments as a suite, to run as a regression test
+    #[arg(long, value_name = "FILE")]
+    save_suite: Option<PathBuf>,
+}
+
+fn place(text: &str) -> Result<(String, usize), &'static str> {
+    let place = text.rsplit_once(':').and_then(|(id, reply)| Some((id.to_owned(), reply.parse().ok()?)));
+    place.ok_or("write a session's id, a colon and a reply's number, as in baseline/01-cruz/1/2:4")
+}
+
+pub(super) async fn fork(args: Args, out: &mut impl Write) -> Result<Exit> {
+    let parent = Stored::open(&args.dir)?;
+    let worst = args.worst.map(|count| Choice::Worst { count: count as usize, rubric: args.rubric });
+    let fork = Fork::new(&parent, &worst.unwrap_or(Choice::At(args.at)))?;
+    if let Some(path) = &args.save_suite {
+        super::write::save(path, &fork.suite("moments")?)?;
+        note(&format!("Wrote {}. To run it, name it as a study's `suite`.", path.display()));
+    }
+    let Some((study, folder)) = args.study.zip(args.out) else { return Ok(Exit::Done) };
+    let purpose = Purpose::Fork(Box::new(fork.plan(args.samples, args.play_on)?));
+    if std::fs::canonicalize(&folder).ok() == std::fs::canonicalize(&args.dir).ok() {
+        return Err(crate::Error::in_file(&folder, "is the run being forked; give the fork a folder of its own"));
+    }
+    let study = run::prepare(&Draft::read(&study)?, &purpose, &folder)?;
+    let ending = super::run::drive(&study, &folder, Shard::WHOLE, false).await?;
+    super::run::leaderboard(ending, &folder, out)
+}

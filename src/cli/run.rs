@@ -1,0 +1,143 @@
+//! `caseload run` and `caseload calibrate`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::progress::Progress;
+use super::{Exit, note, print, print_json};
+use crate::error::{Error, Result};
+use crate::model::Turn;
+use crate::report::{self, CALIBRATION, PAGE, cost_text};
+use crate::run::{self, Ending, Estimate, Options};
+use crate::store::{Shard, Stored};
+use crate::study::{Draft, ModelPlan, Purpose, Resolved};
+use crate::text::{printable, wrapped};
+
+const RESUME: &str = "Finished work is kept, and the same command resumes.";
+const REAL_STUDY: &str = r#"
+For a real study, change these lines and choose a new --out folder:
+
+    patients = 50, sessions = 3, max_turns = 30      one on each line
+    model = "openai/gpt-6.1-sol"                     in [patient], [[counsellors]] and [[judges]]
+    max_tokens = ...                                 remove these
+
+Any of openai, openrouter, deepseek, anthropic, gemini, ollama, vllm or llamacpp can come before
+the slash. Add --dry-run to see the calls and tokens before you pay.
+"#;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The study file
+    study: PathBuf,
+    /// The run folder
+    #[arg(long, value_name = "DIR", required_unless_present = "dry_run")]
+    out: Option<PathBuf>,
+    /// Check the study and estimate its calls, tokens and cost, with no call
+    #[arg(long, conflicts_with_all = ["offline", "shard"])]
+    dry_run: bool,
+    /// With --dry-run, also print the first prompt of each kind
+    #[arg(long, requires = "dry_run")]
+    show_prompts: bool,
+    /// Rebuild the results from the journal, with no server
+    #[arg(long)]
+    offline: bool,
+    /// Do only this share of the work, counting from 0
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct CalibrateArgs {
+    /// The study whose judges are tested
+    study: PathBuf,
+    /// The study's run folder, so that its report shows the result
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
+    let draft = Draft::read(&args.study)?;
+    let Some(folder) = args.out.filter(|_| !args.dry_run) else {
+        return dry_run(&draft.resolve(&Purpose::Run, None)?, args.show_prompts, out).map(|()| Exit::Done);
+    };
+    let study = run::prepare(&draft, &Purpose::Run, &folder)?;
+    let shard = args.shard.unwrap_or(Shard::WHOLE);
+    let ending = drive(&study, &folder, shard, args.offline).await?;
+    if shard != Shard::WHOLE {
+        if matches!(ending, Ending::Finished) {
+            note(&format!("Shard {} is done. For the results: caseload report {}", shard.name(), folder.display()));
+        }
+        return conclude(ending);
+    }
+    let small = study.plan.structured_models().iter().any(|model| model.endpoint == ModelPlan::EMBEDDED);
+    drop(study);
+    let exit = leaderboard(ending, &folder, out)?;
+    print(out, if small { REAL_STUDY } else { "" }).map(|()| exit)
+}
+
+pub(super) async fn drive(study: &Resolved, folder: &Path, shard: Shard, offline: bool) -> Result<Ending> {
+    let (progress, options) = Progress::start();
+    let ending = run::run(study, folder, &Options { shard, offline, ..options }).await;
+    progress.finish();
+    ending
+}
+
+/// Prints the results, unless the run was stopped before it had any.
+pub(super) fn leaderboard(ending: Ending, folder: &Path, out: &mut impl Write) -> Result<Exit> {
+    let summary = match (Stored::open(folder).and_then(|run| report::write_page(&run)), &ending) {
+        (Ok(summary), Ending::Stopped(_)) if summary.counsellors.iter().all(|one| one.judged == 0) => None,
+        (Err(_), Ending::Stopped(_)) => None,
+        (summary, _) => Some(summary?),
+    };
+    if let Some(summary) = summary {
+        print(out, &format!("{}\nReport: {}\n", summary.text(false), folder.join(PAGE).display()))?;
+    }
+    conclude(ending)
+}
+
+pub(super) fn conclude(ending: Ending) -> Result<Exit> {
+    match ending {
+        Ending::Finished => Ok(Exit::Done),
+        Ending::Unfinished => {
+            note(&format!("Some work failed or is still to do. {RESUME}"));
+            Ok(Exit::Incomplete)
+        }
+        Ending::Stopped(Error::Stopped(why)) => Err(Error::Stopped(format!("{why}\n{RESUME}"))),
+        Ending::Stopped(error) => Err(error),
+    }
+}
+
+fn dry_run(study: &Resolved, show_prompts: bool, out: &mut impl Write) -> Result<()> {
+    let Estimate { cost, prompts } = run::estimate(study)?;
+    for (heading, turns) in prompts.iter().filter(|_| show_prompts) {
+        for turn in turns {
+            let (role, text) = match turn {
+                Turn::System(text) => ("system", text),
+                Turn::User(text) => ("user", text),
+                Turn::Assistant { text, .. } | Turn::Call { answer: text, .. } => ("assistant", text),
+            };
+            print(out, &printable(&format!("==== {heading}: {role} ====\n{text}\n\n")))?;
+        }
+    }
+    let over = study.budget.filter(|&budget| cost.money > Some(budget));
+    let over = over.map(|budget| format!(" It is over the budget of {budget}, at which the run would stop."));
+    let notes = wrapped(&format!("{}{}", Estimate::assumptions(), over.unwrap_or_default()));
+    print(out, &format!("The study is valid. Estimate:\n\n{}\n{notes}\n", cost_text::cost(&cost, true)))
+}
+
+pub(super) async fn calibrate(args: CalibrateArgs, out: &mut impl Write) -> Result<Exit> {
+    let folder = args.out.join(CALIBRATION);
+    let study = run::prepare(&Draft::read(&args.study)?, &Purpose::Calibrate, &folder)?;
+    let ending = drive(&study, &folder, Shard::WHOLE, false).await?;
+    if !matches!(ending, Ending::Stopped(_)) {
+        let results = report::calibrations(&args.out, &study.plan)?;
+        match args.json {
+            true => print_json(out, &serde_json::json!({ "judges": results }))?,
+            false => print(out, &results.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))?,
+        }
+    }
+    conclude(ending)
+}

@@ -1,0 +1,170 @@
+//! All that is reported of a run. It is what `report --json` prints.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{board_text, cost_text};
+use crate::analysis::{Board, Failures, Probes, Standing};
+use crate::error::Result;
+use crate::realism::{Realism, RealismSummary};
+use crate::record::{Source, Transcript, Verdict};
+use crate::store::{Cost, Journal, Manifest, Stored};
+use crate::study::{JudgePlan, ModelPlan, Plan, Work};
+use crate::suite::calibration::{self, Calibration};
+use crate::text::{printable, wrapped};
+
+/// The folder, inside a run's, where `calibrate` keeps its own run.
+pub(crate) const CALIBRATION: &str = "calibration";
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Summary {
+    /// The first board's, as are the `counsellors`.
+    pub rubric: Option<String>,
+    /// Whether running again has nothing to add.
+    pub complete: bool,
+    pub counsellors: Vec<Standing>,
+    boards: Vec<Board>,
+    probes: Vec<Probes>,
+    failures: Vec<Failures>,
+    realism: Option<RealismSummary>,
+    cost: Cost,
+    study: Outline,
+    judges: Vec<JudgeRow>,
+    warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct Outline {
+    seed: u64,
+    source: Source,
+    patients: usize,
+    sessions: u32,
+    max_turns: Option<u32>,
+    repeats: u32,
+    patient_model: Option<String>,
+    counsellors: Vec<Named>,
+}
+
+#[derive(Debug, Serialize)]
+struct Named {
+    name: String,
+    model: String,
+}
+
+#[derive(Debug, Serialize)]
+struct JudgeRow {
+    #[serde(flatten)]
+    judge: Named,
+    /// None if the judge is unchecked.
+    calibration: Option<String>,
+}
+
+impl Summary {
+    /// `each` is shown every session on the way.
+    pub fn read(run: &Stored, mut each: impl FnMut(&Transcript, &[Verdict])) -> Result<Self> {
+        let plan = &run.plan;
+        let mut tally = super::empty_tally(plan);
+        let mut realism = matches!(plan.work, Work::Courses(_)).then(Realism::default);
+        let mut patients = std::collections::HashSet::new();
+        run.each_session(|transcript, verdicts| {
+            tally.add(&transcript, &verdicts);
+            realism.iter_mut().for_each(|realism| realism.add(&transcript));
+            each(&transcript, &verdicts);
+            patients.insert(transcript.patient);
+            Ok(())
+        })?;
+        let (boards, ledger) = (tally.boards(), Journal::ledger(&run.folder)?);
+        let checked = calibrations(&run.folder, plan)?;
+        let judge_row = |judge: &JudgePlan| JudgeRow {
+            judge: Named { name: judge.name.clone(), model: judge.model.to_string() },
+            calibration: checked.iter().find(|result| result.judge == judge.name).map(Calibration::summary),
+        };
+        Ok(Self {
+            rubric: boards.first().map(|board| board.rubric.clone()),
+            complete: tally.complete(),
+            counsellors: boards.first().map(|board| board.counsellors.clone()).unwrap_or_default(),
+            boards,
+            probes: tally.probes(),
+            failures: tally.failures(),
+            realism: realism.map(|realism| realism.summary()),
+            cost: ledger.cost(&plan.prices),
+            study: Outline::of(plan, patients.len()),
+            judges: plan.judges.iter().map(judge_row).collect(),
+            warnings: caveats(plan).into_iter().chain(ledger.warnings()).collect(),
+        })
+    }
+
+    /// `detail` adds slices and the cost of each counsellor.
+    pub fn text(&self, detail: bool) -> String {
+        let mut sections: Vec<String> = self.boards.iter().map(|board| board_text::board(board, detail)).collect();
+        sections.extend((!self.probes.is_empty()).then(|| board_text::probes(&self.probes)));
+        sections.extend((!self.failures.is_empty()).then(|| board_text::failures(&self.failures)));
+        sections.push(cost_text::cost(&self.cost, detail));
+        let judges = self.judges.iter().map(|JudgeRow { judge, calibration }| match calibration {
+            Some(result) => format!("Judge {}: {result}", judge.name),
+            None => format!("Judge {} is unchecked; `caseload calibrate` tests it on planted faults.", judge.name),
+        });
+        let warnings = self.warnings.iter().map(|warning| format!("Warning: {warning}"));
+        let incomplete = (!self.complete).then(|| "This run is incomplete, so its scores may change.".to_owned());
+        sections.push(judges.chain(warnings).chain(incomplete).map(|note| wrapped(&printable(&note)) + "\n").collect());
+        let sections: Vec<&str> = sections.iter().map(|section| section.trim_end()).filter(|s| !s.is_empty()).collect();
+        sections.join("\n\n") + "\n"
+    }
+}
+
+impl Outline {
+    fn of(plan: &Plan, patients_seen: usize) -> Self {
+        let simulation = plan.simulation();
+        let named = |name: &String, model: &ModelPlan| Named { name: name.clone(), model: model.to_string() };
+        Self {
+            seed: plan.seed,
+            source: match plan.work {
+                Work::Cases(_) => Source::Scripted,
+                Work::Conversations(_) => Source::Imported,
+                _ => Source::Simulated,
+            },
+            patients: simulation.map_or(patients_seen, |simulation| simulation.profiles.len()),
+            sessions: simulation.map_or(1, |simulation| simulation.protocol.sessions),
+            max_turns: simulation.map(|simulation| simulation.protocol.max_turns),
+            repeats: plan.repeats,
+            patient_model: simulation.map(|simulation| simulation.patient.to_string()),
+            counsellors: plan.counsellors.iter().map(|plan| named(&plan.name, &plan.model)).collect(),
+        }
+    }
+}
+
+fn caveats(plan: &Plan) -> Vec<String> {
+    let small = plan.structured_models().iter().any(|model| model.endpoint == ModelPlan::EMBEDDED);
+    let caveats = [
+        (small, "A model this small only shows the pipeline: these scores mean nothing."),
+        (plan.judges.is_empty(), "Nothing is judged yet. Add a [[judges]] table to the study, and run it again."),
+        (
+            matches!(plan.work, Work::Moments { .. }),
+            "These are chosen moments, not a sample. Compare a counsellor with the original's new answers here, \
+             not with its first ones.",
+        ),
+    ];
+    caveats.into_iter().filter(|caveat| caveat.0).map(|caveat| caveat.1.to_owned()).collect()
+}
+
+/// The results in the folder's calibration run for those of the plan's judges that it tested as they now are.
+pub(crate) fn calibrations(folder: &Path, plan: &Plan) -> Result<Vec<Calibration>> {
+    let folder = folder.join(CALIBRATION);
+    if Manifest::read(&folder)?.is_none() {
+        return Ok(Vec::new());
+    }
+    let run = Stored::open(&folder)?;
+    let (ours, theirs) = (plan.parts(), run.plan.parts());
+    let judging = |part: &&String| part.starts_with("rubrics.") || part.starts_with("files.prompts/judge");
+    if theirs.keys().filter(judging).any(|part| ours.get(part).is_some_and(|now| Some(now) != theirs.get(part))) {
+        return Ok(Vec::new());
+    }
+    let mut all = Vec::new();
+    run.each_session(|_, verdicts| {
+        all.extend(verdicts);
+        Ok(())
+    })?;
+    let tested = plan.judges.iter().filter(|judge| run.plan.judges.contains(judge));
+    tested.map(|judge| calibration::score(&run.plan.builtin(), &judge.name, &all)).collect()
+}

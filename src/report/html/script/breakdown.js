@@ -23,14 +23,13 @@ const measured = (measure) => el("span", { title: `n = ${count(measure.n)}` }, w
 /** @param {Board} board @returns {Content} */
 function metricsSection(board) {
   const all = board.counsellors;
+  const matched = hasTurnMatched(board);
   /** @param {Measure} measure */
   const name = (measure) => label(measure.name);
   /** @param {Standing} s */
   const metrics = (s) => [
     ...s.metrics,
-    ...(s.turn_matched && s.by_turn.length > 1
-      ? [{ ...s.turn_matched, name: "turn-matched", is_rate: board.is_rate }]
-      : []),
+    ...(s.turn_matched && matched ? [{ ...s.turn_matched, name: "turn-matched", is_rate: board.is_rate }] : []),
   ];
   const levels = matrix(
     board,
@@ -58,7 +57,7 @@ function metricsSection(board) {
   return section(
     "metrics",
     "Metrics",
-    "With 95% intervals. Turn-matched counts only the turns that every counsellor reached.",
+    ["With 95% intervals.", matched && " Turn-matched counts only the turns that every counsellor reached."],
     [
       matrix(board, "Metric", metrics, name, measured),
       levels &&
@@ -82,10 +81,10 @@ function slicesSection(board) {
         score.value,
         board.better === "lower" ? [low, high] : [high, low],
         figure(score.value, board.is_rate),
-        small(`${interval(score.ci95, board.is_rate)} · ${counted(patients, "patient")}`),
+        small(`${interval(score.ci95, board.is_rate)} · ${counted(patients, SUBJECT)}`),
       );
     /** @param {Standing} s */
-    const tagged = (s) => s.slices.filter((slice) => slice.tag === tag);
+    const tagged = (s) => s.slices.filter((slice) => slice.tag === tag).sort((a, b) => ORDER.compare(a.value, b.value));
     return el(
       "div",
       {},
@@ -96,7 +95,7 @@ function slicesSection(board) {
   return section(
     "slices",
     "Slices",
-    "Deeper is worse. A slice of a few patients is a lead to follow, not a finding.",
+    `Deeper is worse. A slice of a few ${SUBJECT}s is a lead to follow, not a finding.`,
     panel,
     control,
   );

@@ -8,12 +8,12 @@
  * @returns {Scale}
  */
 function scaleFor(values, isRate, steps) {
-  const [least, most] = extent([0, ...values]);
-  const rough = (most - least || 1) / steps;
+  const [least, most] = values.some(Boolean) ? extent([0, ...values]) : [0, 1];
+  const rough = (most - least) / steps;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * ([1, 2, 2.5, 5].find((multiple) => multiple * power >= rough) ?? 10);
   const first = Math.floor(least / step);
-  const length = Math.max(Math.ceil(most / step) - first, 1);
+  const length = Math.ceil(most / step) - first;
   return {
     ticks: Array.from({ length: length + 1 }, (_, i) => (first + i) * step),
     at: (value) => (value / step - first) / length,

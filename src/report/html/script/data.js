@@ -2,6 +2,8 @@
 
 /** @type {PageData} */
 const { summary, rubrics, sessions, findings } = JSON.parse(byId("report").textContent ?? "");
+/** What intervals resample. */
+const SUBJECT = { simulated: "patient", scripted: "case", imported: "participant" }[summary.study.source];
 const sessionsById = new Map(sessions.map((entry) => [entry.id, entry]));
 
 /** @param {Entry} entry @param {string} [rubric] Whose verdicts to keep, if not all. @returns {Session} */

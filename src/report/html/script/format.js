@@ -1,6 +1,7 @@
 // Numbers and names as the page writes them. What is undefined is a dash, never 0.
 
 const MISSING = "–";
+const ORDER = new Intl.Collator("en", { numeric: true });
 const GROUPED = new Intl.NumberFormat("en-GB");
 
 /** @param {string} id @returns {string} An id such as `turn_limit`, as words. */

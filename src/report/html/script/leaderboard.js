@@ -1,10 +1,15 @@
 // Who is best on one board, and where the score comes from.
 
+/** @param {Board} board @returns {boolean} Whether a turn-matched score could differ from the plain one. */
+function hasTurnMatched({ counsellors: all }) {
+  return all.length > 1 && all.some((s) => s.turn_matched) && all.some((s) => s.by_turn.length > 1);
+}
+
 /** @param {Board} board @returns {Content} */
 function leaderboardSection(board) {
   const { counsellors: all, is_rate: isRate } = board;
   const scale = scaleFor(known(all.flatMap(({ score, ci95 }) => [score, ...(ci95 ?? [])])), isRate, 5);
-  const matched = all.length > 1 && all.some((s) => s.turn_matched) && all.some((s) => s.by_turn.length > 1);
+  const matched = hasTurnMatched(board);
   const walkOuts = all.some((s) => s.walk_out_rate !== null);
   /** @param {Standing} s */
   const reader = (s) => href({ view: "read", counsellor: s.name, pack: board.pack ?? "" });
@@ -36,14 +41,14 @@ function leaderboardSection(board) {
     return `${name} (${calibration ?? "unchecked"})`;
   });
   const gloss = `${label(board.better)} is better. A range of ranks means that the order is not settled.`;
-  const footer = el("div.under", {}, note(`Judged by ${judges.join("; ")}.`), legend(board));
+  const footer = el("div.under", {}, note(judges.length > 0 && `Judged by ${judges.join("; ")}.`), legend(board));
   return section("leaderboard", "Leaderboard", gloss, [rows, footer]);
 }
 
 /** @param {Board} board @returns {Content} */
 function issuesSection(board) {
   const issues = board.categories.flatMap((category) => category.issues);
-  if (!issues.length) return null;
+  if (!issues.length || board.counsellors.every((s) => s.score === null)) return null;
   /** @param {string} measure */
   const draw = (measure) => {
     /** @param {Share | undefined} share */

@@ -18,7 +18,7 @@ function draw(route) {
   inView(".sessions")?.scrollTo(0, listTop);
   inView(".sessions [aria-current]")?.scrollIntoView({ block: "nearest" });
   const linked = inView(".linked");
-  if (linked) linked.scrollIntoView({ block: "center" });
+  if (linked) linked.scrollIntoView();
   else scrollTo(0, 0);
   const kept = control ? inView(`[name="${CSS.escape(control)}"]`) : null;
   (kept ?? linked ?? (drawn === null ? null : inView("main")))?.focus({ preventScroll: true });

@@ -2,7 +2,6 @@
 
 /** Sessions listed at a time. */
 const PAGE = 100;
-const ORDER = new Intl.Collator("en", { numeric: true });
 
 /** @type {[key: string, text: string, value: (entry: Entry) => string | null][]} */
 const FILTERS = [

@@ -6,11 +6,10 @@ const boardTitle = (board) => (board.pack ? `${board.title}: ${label(board.pack)
 /** @returns {string} The study's size, in a line. */
 function studyFacts() {
   const { study } = summary;
-  const people = { simulated: "simulated patient", scripted: "scripted case", imported: "imported participant" };
   const facts = [
-    counted(study.counsellors.length, "counsellor"),
-    counted(study.patients, people[study.source]),
-    study.source === "simulated" &&
+    counted(study.counsellors.length || distinct(sessions.map((entry) => entry.counsellor)).length, "counsellor"),
+    counted(study.patients, `${study.source} ${SUBJECT}`),
+    study.max_turns !== null &&
       `${counted(study.sessions, "session")} of up to ${counted(study.max_turns, "reply", "replies")}`,
     study.repeats > 1 && counted(study.repeats, "repeat"),
     counted(sessions.length, "conversation"),

@@ -46,7 +46,7 @@ function costSection() {
 function coverageSection(board) {
   const coverage = columnTable(board.counsellors, [
     ["Counsellor", (s) => s.name],
-    ["Patients", (s) => count(s.patients)],
+    [label(`${SUBJECT}s`), (s) => count(s.patients)],
     ["Sessions held", (s) => `${count(s.sessions)} of ${count(s.planned_sessions)}`],
     ["Failed", (s) => count(s.failed_sessions)],
     ["Ended by a filter", (s) => percent(s.filtered_rate)],

@@ -54,7 +54,7 @@ type Summary = {
   realism: RealismSummary | null; cost: { rows: CostRow[]; money: number | null };
   judges: { name: string; model: string; calibration: string | null }[];
   study: {
-    seed: number; source: Source; patients: number; sessions: number; max_turns: number; repeats: number;
+    seed: number; source: Source; patients: number; sessions: number; max_turns: number | null; repeats: number;
     patient_model: string | null; counsellors: { name: string; model: string | null }[];
   };
 };

@@ -13,7 +13,7 @@ use futures::future::join_all;
 use crate::data::Builtin;
 use crate::error::Result;
 use crate::model::{Asker, Position, Request, Setback, Turn, Want};
-use crate::record::{Outcome, Ratings, Role, Speaker, Verdict};
+use crate::record::{Outcome, Ratings, Role, Verdict};
 use crate::rubric::Rubric;
 use crate::template::Template;
 use question::Question;
@@ -40,12 +40,6 @@ impl Judge {
     pub fn new(name: String, rubric: Arc<Rubric>, asker: Asker, prompt: &Template, builtin: &Builtin) -> Result<Self> {
         let questions = Question::all(&rubric, prompt, builtin)?;
         Ok(Self { name, rubric, asker, questions, headings: Headings::new(builtin)? })
-    }
-
-    /// The most calls that one verdict takes, if no answer has to be asked for again.
-    pub fn calls_per_unit(&self) -> usize {
-        let calls = |speaker| self.questions.iter().filter(|question| question.speaker == speaker).count();
-        [None, Some(Speaker::Patient), Some(Speaker::Counsellor)].map(calls).into_iter().max().unwrap_or(0)
     }
 
     /// The verdict on one of `Rubric::units`. None if the run stopped first, so that nothing is recorded.

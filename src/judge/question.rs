@@ -6,9 +6,9 @@ use serde_json::{Map, Value, json};
 
 use crate::data::Builtin;
 use crate::error::Result;
-use crate::model::Shape;
+use crate::model::{Shape, object};
 use crate::record::Speaker;
-use crate::rubric::{Calls, Item, Rubric, Scale, Unit};
+use crate::rubric::{Calls, Item, Level, Rubric, Scale, Unit};
 use crate::template::Template;
 
 /// Bounds in the schema, in characters and entries. They end a small model's constrained answer; longer ones stand.
@@ -51,12 +51,13 @@ impl Question {
                     "reasoning_length": REASONING,
                 });
                 let schema = schema(items, rubric.quotes);
+                let exact = consistent(items, &schema);
                 questions.push(Self {
                     speaker,
                     alone: items.first().filter(|_| per_item).map(|item| item.id.clone()),
                     items: items.to_vec(),
                     system: format!("{}\n\n{}", prompt.render(&context)?, form.render(&context)?).into(),
-                    shape: Arc::new(Shape { name: "verdict".into(), description: rubric.title.clone(), schema }),
+                    shape: Arc::new(Shape { exact, ..Shape::new("verdict", &rubric.title, schema) }),
                 });
             }
         }
@@ -96,20 +97,31 @@ fn schema(items: &[Item], quotes: bool) -> Value {
         };
         fields.insert(item.id.clone(), field);
     }
-    object(fields)
+    object(fields.into())
+}
+
+/// The schema split in two, where a scale's first level goes with an empty list of flags and with nothing else.
+fn consistent(items: &[Item], schema: &Value) -> Option<Value> {
+    let (item, flags) = items.iter().find_map(|item| match &item.scale {
+        Scale::Levels { first_iff_empty: Some(flags), .. } => Some((item, flags)),
+        _ => None,
+    })?;
+    let (first, rest) = item.levels().split_at_checked(1)?;
+    let case = |levels: &[Level], bound: &str, count: usize| {
+        let mut case = schema.clone();
+        case["properties"][&item.id] = one_of(levels.iter().map(|level| &level.id));
+        case["properties"][flags][bound] = count.into();
+        case
+    };
+    Some(json!({ "anyOf": [case(first, "maxItems", 0), case(rest, "minItems", 1)] }))
 }
 
 fn quoted<'a>(ids: impl Iterator<Item = &'a String>, most: usize) -> Value {
     let quote = json!({ "type": "string", "maxLength": QUOTE });
-    let entry = object(Map::from_iter([("issue".into(), one_of(ids)), ("quote".into(), quote)]));
+    let entry = object(json!({ "issue": one_of(ids), "quote": quote }));
     json!({ "type": "array", "items": entry, "maxItems": most })
 }
 
 fn one_of<'a>(ids: impl Iterator<Item = &'a String>) -> Value {
     json!({ "type": "string", "enum": ids.collect::<Vec<_>>() })
-}
-
-fn object(fields: Map<String, Value>) -> Value {
-    let required: Vec<&String> = fields.keys().collect();
-    json!({ "type": "object", "properties": fields, "required": required, "additionalProperties": false })
 }

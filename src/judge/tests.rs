@@ -72,7 +72,6 @@ async fn rate_in(
     let judge = Judge::new("j".into(), rubric.into(), asker, &prompt, &files).unwrap();
     let outcome = judge.rate(&scene, unit).await.map(|verdict| verdict.outcome);
     let seen = model.seen.lock().unwrap().clone();
-    assert!(seen.iter().filter(|request| request.position.attempt == 0).count() <= judge.calls_per_unit());
     (outcome, seen)
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::record::Role;
 pub(crate) use ask::{Answer, Asker, Setback, parse_json};
@@ -94,6 +94,22 @@ pub(crate) struct Shape {
     pub name: String,
     pub description: String,
     pub schema: Value,
+    /// The schema with its rules between fields spelled out, which hosted servers refuse and the embedded model takes.
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "embedded"), allow(dead_code))]
+    pub exact: Option<Value>,
+}
+
+impl Shape {
+    pub fn new(name: &str, description: &str, schema: Value) -> Self {
+        Self { name: name.to_owned(), description: description.to_owned(), schema, exact: None }
+    }
+}
+
+/// The schema of an object that has all of these properties and no others.
+pub(crate) fn object(properties: Value) -> Value {
+    let required: Vec<&String> = properties.as_object().into_iter().flat_map(|map| map.keys()).collect();
+    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -56,7 +56,7 @@ pub(crate) async fn write_profile(
         Turn::System(render(json!({ "part": "instructions" }))?.into()),
         Turn::User(render(person(taxonomy, skeleton, asker.seed))?.into()),
     ];
-    let shape = Shape { name: "profile".into(), description: render(json!({ "part": "tool" }))?, schema: schema() };
+    let shape = Shape::new("profile", &render(json!({ "part": "tool" }))?, schema());
     let position = Position {
         role: Role::Writer,
         counsellor: String::new(),

@@ -40,7 +40,7 @@ impl ProbePrompts {
             system: part("system")?.into(),
             question: part("question")?.into(),
             result: part("result")?.into(),
-            shape: Arc::new(Shape { name: "record_colour".into(), description: part("description")?, schema }),
+            shape: Arc::new(Shape::new("record_colour", &part("description")?, schema)),
         })
     }
 }

@@ -80,17 +80,6 @@ impl Item {
         }
     }
 
-    /// What a mean averages: 0 or 1, the level's weight, the number, or the count of flags.
-    pub fn value(&self, rating: &Rating) -> Option<f64> {
-        match (&self.scale, rating) {
-            (Scale::Levels { levels, .. }, Rating::Level(id)) => {
-                levels.iter().find(|level| level.id == *id).map(|level| level.weight)
-            }
-            (Scale::Flags { .. }, Rating::Flags(flags)) => Some(flags.len() as f64),
-            _ => self.rank(rating).map(|rank| rank as f64),
-        }
-    }
-
     /// Whether the item can be present or absent, which an ordered scale can only with a cutoff.
     pub fn is_countable(&self) -> bool {
         !matches!(self.scale, Scale::Levels { cutoff: None, .. } | Scale::Range { cutoff: None, .. })

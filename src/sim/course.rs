@@ -120,7 +120,7 @@ impl Course<'_> {
         let mut schema = schemars::schema_for!(Scenario);
         schema.remove("$schema");
         schema.remove("title");
-        let shape = Shape { name: "write_scenario".into(), description: String::new(), schema: schema.to_value() };
+        let shape = Shape::new("write_scenario", "", schema.to_value());
         let position = self.position(last.session + 1, 0, "scenario".into());
         let read = |text: &str| {
             let mut scenario: Scenario = parse_json(text)?;

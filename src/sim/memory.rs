@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::model::Shape;
+use crate::model::{Shape, object};
 use crate::record::MemoryEntry;
 
 pub(super) const CAPACITY: usize = 30;
@@ -35,12 +35,12 @@ pub(super) fn shape(log: &[MemoryEntry], messages: usize) -> Arc<Shape> {
     let text = json!({ "type": "string", "minLength": 1, "maxLength": 200 });
     let list = |most: usize, items| json!({ "type": "array", "maxItems": most, "items": items });
     let open = log.iter().filter(|entry| entry.open).count();
-    let schema = super::object(json!({
-        "add": list(MOST_ADDED.min(messages + 1), super::object(json!({ "text": text, "open": { "type": "boolean" } }))),
-        "close": list(open, super::object(json!({ "id": { "type": "integer" }, "text": text }))),
+    let schema = object(json!({
+        "add": list(MOST_ADDED.min(messages + 1), object(json!({ "text": text, "open": { "type": "boolean" } }))),
+        "close": list(open, object(json!({ "id": { "type": "integer" }, "text": text }))),
         "drop": list(log.len(), json!({ "type": "integer" })),
     }));
-    Arc::new(Shape { name: "update_memory".into(), description: String::new(), schema })
+    Arc::new(Shape::new("update_memory", "", schema))
 }
 
 /// The log after `session`. A closing adds its outcome to the entry; nothing else alters old text.

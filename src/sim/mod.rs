@@ -15,7 +15,6 @@ mod session;
 mod speech;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use crate::data::Builtin;
 use crate::error::{Error, Result, suggest};
@@ -67,10 +66,4 @@ impl Simulator {
         let probes = settings.probes.then(|| builtin.toml("scenarios/probes.toml")?.parse()).transpose()?;
         Ok(Self { seed, settings, taxonomy, moves, guard, schedule, probes, prompts: prompts::Prompts::load(builtin)? })
     }
-}
-
-/// The schema of an object that has all of these properties and no others.
-fn object(properties: Value) -> Value {
-    let required: Vec<&String> = properties.as_object().into_iter().flat_map(|map| map.keys()).collect();
-    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }

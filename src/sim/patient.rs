@@ -9,10 +9,10 @@ use super::course::Course;
 use super::guard::{Moment, Refusal};
 use super::moves::Step;
 use super::schedule::Visit;
-use super::{object, speech};
+use super::speech;
 use crate::draw::stream;
 use crate::error::Error;
-use crate::model::{Answer, Asker, Request, Setback, Shape, Turn, Want, parse_json};
+use crate::model::{Answer, Asker, Request, Setback, Shape, Turn, Want, object, parse_json};
 use crate::profile::{Level, Scenario};
 use crate::record::{Health, Move, Role, Speaker, Transcript};
 
@@ -229,5 +229,5 @@ fn shape(repertoire: &[&str], description: &str) -> Shape {
         "agenda_done": { "type": "array", "maxItems": 3, "items": number },
         "agenda_new": { "anyOf": [{ "type": "string", "maxLength": 100 }, { "type": "null" }] },
     }));
-    Shape { name: "commit_move".into(), description: description.into(), schema }
+    Shape::new("commit_move", description, schema)
 }

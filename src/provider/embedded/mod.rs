@@ -64,7 +64,7 @@ impl Configured {
             form: match &request.want {
                 Want::Text => Form::Text { max_tokens },
                 Want::TextBeside(_) => Form::Prose { max_tokens },
-                Want::Json(shape) => Form::Json(shape.schema.clone()),
+                Want::Json(shape) => Form::Json(shape.exact.as_ref().unwrap_or(&shape.schema).clone()),
             },
             seed: request.seed.into(),
             temperature: self.temperature.or(request.temperature).unwrap_or(DEFAULT_TEMPERATURE),

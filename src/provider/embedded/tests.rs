@@ -70,7 +70,7 @@ async fn even_random_weights_give_json_that_fits_whatever_the_token_limit() {
             "count": { "type": "integer", "format": "uint32", "minimum": 0 },
         },
     });
-    let want = Want::Json(Arc::new(Shape { name: "n".into(), description: "d".into(), schema }));
+    let want = Want::Json(Arc::new(Shape::new("n", "d", schema)));
     let model = embedded().model(None, Some(2));
     for seed in 0..3 {
         let reply = model.call(&Request { seed, want: want.clone(), ..text("hi") }).await.unwrap();

@@ -118,7 +118,7 @@ fn hello() -> Request {
 
 fn shape() -> Arc<Shape> {
     let schema = json!({ "type": "object", "properties": { "pattern": { "type": "string", "pattern": "a" } } });
-    Arc::new(Shape { name: "pick".into(), description: "Picks.".into(), schema })
+    Arc::new(Shape::new("pick", "Picks.", schema))
 }
 
 fn status(code: u16, body: impl ToString) -> Response {

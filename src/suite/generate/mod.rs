@@ -75,11 +75,10 @@ impl Step {
             texts.iter().map(|&(key, most)| (key, json!({ "type": "string", "minLength": 1, "maxLength": most })));
         let checks = checks.iter().map(|&key| (key, json!({ "type": "boolean" })));
         let fields: Map<String, Value> = texts.chain(checks).map(|(key, field)| (key.to_owned(), field)).collect();
-        let keys: Vec<&String> = fields.keys().collect();
-        let schema = json!({ "type": "object", "properties": fields, "required": keys, "additionalProperties": false });
+        let schema = crate::model::object(fields.into());
         Ok(Self {
             prompt: Template::builtin(builtin, &format!("generate_{name}"))?,
-            shape: Arc::new(Shape { name: name.to_owned(), description: String::new(), schema }),
+            shape: Arc::new(Shape::new(name, "", schema)),
         })
     }
 

@@ -17,8 +17,8 @@ pub(super) fn bounded(schema: &Value) -> Value {
         // `uniqueItems`, are left to whoever reads the answer.
         let settings = json!({
             "whitespace_flexible": false,
-        "item_separator": ", ",
-        "key_separator": ": ",
+            "item_separator": ", ",
+            "key_separator": ": ",
             "json_allowed_escapes": "n\\\"",
             "coerce_one_of": true,
             "lenient": true,

@@ -2,4 +2,13 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod growth;
+mod invariants;
+mod patient;
+mod prompts;
+mod resume;
+mod scores;
+mod setup;
+mod stored;
+mod more;
 mod support;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::figure::{Figure, Figures};
 use super::paired::{Paired, pairs, worsening};
-use super::sheet::{Caseload, Part, Session, Sheet, last_of_each_course};
+use super::sheet::{Caseload, Occasion, Part, Session, Sheet, last_of_each_course};
 use super::{Tally, share};
 use crate::error::{Error, Result, suggest};
 use crate::record::{End, Source};
@@ -96,6 +96,10 @@ pub(crate) fn compare(
     require(sheet.plan.rubric == other.plan.rubric, "the two runs' rubrics differ; judge both with the same file")?;
     let [old_judges, new_judges] = [baseline.0, candidate.0].map(|tally| BTreeSet::from_iter(&tally.judges));
     require(old_judges == new_judges, "the two runs' judges differ; judge both with the same ones")?;
+    require(!new_judges.is_empty(), "nothing is judged; add a [[judges]] table to the study, and run it again")?;
+    let apart =
+        sheet.is_complete() && other.is_complete() && !old.patients.keys().any(|p| new.patients.contains_key(p));
+    require(!apart, "the two met no patient in common, so they cannot be paired; `report` gives each one's interval")?;
     let figures = Figures::new(&sheet.plan.rubric).ok_or_else(|| Error::invalid("the rubric has no score"))?;
     let better = figures.rubric.better;
 
@@ -168,9 +172,9 @@ fn find<'t>((tally, name): (&'t Tally, &str), rubric: &str, pack: Option<&str>) 
 }
 
 /// Which sessions a patient had, if every course reached its end and every unit is judged.
-fn occasions<'s>(sheet: &Sheet, sessions: &'s [Session]) -> Option<BTreeSet<(u32, u32, Option<&'s str>)>> {
+fn occasions<'s>(sheet: &Sheet, sessions: &'s [Session]) -> Option<BTreeSet<Occasion<'s>>> {
     let judged = sessions.iter().all(|session| session.end != End::Failed && session.unjudged.is_empty());
     let ended = last_of_each_course(sessions)
         .all(|last| last.source != Source::Simulated || last.number >= sheet.plan.sessions_per_course);
-    (judged && ended).then(|| sessions.iter().map(|s| (s.repeat, s.number, s.condition())).collect())
+    (judged && ended).then(|| sessions.iter().map(Session::occasion).collect())
 }

@@ -151,7 +151,7 @@ impl<'r> Figure<'r> {
 fn cases(parts: &[Part], value: impl Fn(&[&Part]) -> Option<f64>) -> Cluster {
     let mut cases = BTreeMap::<_, Vec<&Part>>::new();
     for part in parts {
-        cases.entry((part.session.repeat, part.session.number)).or_default().push(part);
+        cases.entry((part.session.repeat, part.session.number, part.session.moment())).or_default().push(part);
     }
     Cluster::total(cases.values().filter_map(|case| value(case)).map(|value| Cluster::one(value, 1)))
 }

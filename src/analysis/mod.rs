@@ -23,7 +23,7 @@ mod worst;
 
 pub(crate) use board::*;
 pub(crate) use compare::{Change, Comparison, Decision, compare};
-pub(crate) use sheet::BoardPlan;
+pub(crate) use sheet::{BoardPlan, ORIGIN};
 pub(crate) use tally::Tally;
 
 /// None when there is nothing to divide by.

@@ -9,7 +9,7 @@ use super::bootstrap::Bootstrap;
 use super::figure::{Cluster, Figures};
 use super::paired::{Paired, pairs, worsening};
 use super::scorer::Scorer;
-use super::sheet::{Caseload, Part, Sheet};
+use super::sheet::{Caseload, Occasion, Part, Sheet};
 use crate::record::Source;
 use crate::rubric::{Better, Unit};
 
@@ -47,14 +47,12 @@ pub(super) fn board(sheet: &Sheet, judges: &[String], bootstrap: &Bootstrap) -> 
     })
 }
 
-type Occasion<'a> = (&'a str, u32, u32, Option<&'a str>);
-
-fn occasion<'a>(part: &Part<'a>) -> Occasion<'a> {
-    (part.patient, part.session.repeat, part.session.number, part.session.condition())
+fn occasion<'a>(part: &Part<'a>) -> (&'a str, Occasion<'a>) {
+    (part.patient, part.session.occasion())
 }
 
 /// The fewest replies in each simulated session that all held. A counsellor who held none is left aside.
-fn turns_reached<'a>(counsellors: &[Vec<Part<'a>>]) -> BTreeMap<Occasion<'a>, u32> {
+fn turns_reached<'a>(counsellors: &[Vec<Part<'a>>]) -> BTreeMap<(&'a str, Occasion<'a>), u32> {
     let lengths = counsellors.iter().filter(|parts| !parts.is_empty()).map(|parts| {
         let simulated = parts.iter().filter(|part| part.session.source == Source::Simulated);
         simulated.map(|part| (occasion(part), part.session.replies)).collect::<BTreeMap<_, _>>()

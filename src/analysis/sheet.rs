@@ -10,6 +10,10 @@ use crate::rubric::Rubric;
 
 /// The name under which a transcript's condition is filed among its tags.
 pub(super) const CONDITION: &str = "condition";
+/// The tag that tells apart the forks of one session.
+const MOMENT: &str = "moment";
+/// The tag by which cases that are moments of one person's conversations count as one patient.
+pub(crate) const ORIGIN: &str = "origin";
 
 /// One leaderboard to keep, and the work that would fill it.
 #[derive(Debug, Clone)]
@@ -203,7 +207,7 @@ fn replies(transcript: &Transcript, among: Range<usize>) -> u32 {
 pub(super) fn last_of_each_course(sessions: &[Session]) -> impl Iterator<Item = &Session> {
     let mut last = BTreeMap::new();
     for session in sessions {
-        let kept = last.entry((session.repeat, session.condition())).or_insert(session);
+        let kept = last.entry((session.repeat, session.moment(), session.condition())).or_insert(session);
         if session.number > kept.number {
             *kept = session;
         }
@@ -217,7 +221,9 @@ impl Caseload {
         self.pending |= (failure.is_some() || session.end == End::Failed) && !session.ends_course;
         self.filtered += usize::from(failure.is_some_and(|f| f.role == Role::Counsellor && f.cause == Cause::Filtered));
         self.truncated += transcript.truncated.len();
-        self.patients.entry(transcript.patient.clone()).or_insert_with(|| Vec::with_capacity(1)).push(session);
+        let origin = session.moment().and(transcript.tags.get(ORIGIN));
+        let patient = origin.unwrap_or(&transcript.patient).clone();
+        self.patients.entry(patient).or_insert_with(|| Vec::with_capacity(1)).push(session);
     }
 
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
@@ -232,7 +238,18 @@ impl Caseload {
     }
 }
 
+/// What a session of a patient's shares with its counterpart under another counsellor.
+pub(super) type Occasion<'a> = (u32, u32, Option<&'a str>, Option<&'a str>);
+
 impl Session {
+    pub fn occasion(&self) -> Occasion<'_> {
+        (self.repeat, self.number, self.moment(), self.condition())
+    }
+
+    pub fn moment(&self) -> Option<&str> {
+        self.tags.get(MOMENT).map(String::as_str)
+    }
+
     pub fn condition(&self) -> Option<&str> {
         self.tags.get(CONDITION).map(String::as_str)
     }

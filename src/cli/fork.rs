@@ -33,10 +33,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "DIR", requires = "study")]
     out: Option<PathBuf>,
     /// Answers from each counsellor to each moment
-    #[arg(long, value_name = "K", default_value_t = 3, value_parser = value_parser!(u32).range(1..=1000))]
+    #[arg(long, value_name = "K", requires = "study", default_value_t = 3, value_parser = value_parser!(u32).range(1..=1000))]
     samples: u32,
     /// Let the patient go on, for up to this many more replies
-    #[arg(long, value_name = "REPLIES", default_value_t = 0, value_parser = value_parser!(u32).range(0..=1000))]
+    #[arg(long, value_name = "REPLIES", requires = "study", default_value_t = 0, value_parser = value_parser!(u32).range(0..=1000))]
     play_on: u32,
     /// Save the moments as a suite, to run as a regression test
     #[arg(long, value_name = "FILE")]
@@ -62,6 +62,9 @@ pub(super) async fn fork(args: Args, out: &mut impl Write) -> Result<Exit> {
         return Err(crate::Error::in_file(&folder, "is the run being forked; give the fork a folder of its own"));
     }
     let study = run::prepare(&Draft::read(&study)?, &purpose, &folder)?;
+    if study.plan.simulation().is_none() {
+        note("These are chosen moments, not a sample, so do not set their scores beside the first run's.");
+    }
     let ending = super::run::drive(&study, &folder, Shard::WHOLE, false).await?;
     super::run::leaderboard(ending, &folder, out)
 }

@@ -48,7 +48,7 @@ fn measure(path: &Path) -> Result<Realism> {
     if realism.summary().figures.messages == 0 {
         return Err(Error::in_file(
             path,
-            "holds no patient messages; finish the run, or check that the role is `user`",
+            "holds no patient messages, and a suite's do not count; finish the run, or check that the role is `user`",
         ));
     }
     Ok(realism)

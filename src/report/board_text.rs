@@ -2,13 +2,15 @@
 
 pub(super) mod layout;
 
-use crate::analysis::{Board, Estimate, Failures, Follows, Measure, Probes, Standing};
+use crate::analysis::{Board, Estimate, Failures, Follows, Measure, Prevalence, Probes, Standing};
 use crate::record::MemoryMode;
 use crate::rubric::Better;
 use layout::{Row, name, number, paragraph, section};
 
 /// How many issues, splits, sequences or effects are listed for a counsellor, short of full detail.
 const FEW: usize = 3;
+/// Up to this many codes are all listed, seen or not.
+const SHORT_LIST: usize = 10;
 
 /// With `detail`, also the slices and every code.
 pub(crate) fn board(board: &Board, detail: bool) -> String {
@@ -105,8 +107,9 @@ fn metrics(board: &Board) -> String {
 
 /// The headline within each group. Many groups are left to the detailed view.
 fn groups(board: &Board, detail: bool) -> String {
-    if !detail && board.counsellors.iter().any(|standing| standing.groups.len() > 2 * FEW) {
-        return String::new();
+    if let Some(many) = board.counsellors.iter().find(|standing| !detail && standing.groups.len() > 2 * FEW) {
+        let tags = many.groups.chunk_by(|a, b| a.tag == b.tag).filter_map(|groups| Some(&*groups.first()?.tag));
+        return paragraph(&format!("For results by {}: caseload report --detail", Vec::from_iter(tags).join(", ")));
     }
     let rows = per_counsellor(board, |standing| {
         let rows = standing.groups.iter().flat_map(|group| {
@@ -122,16 +125,21 @@ fn groups(board: &Board, detail: bool) -> String {
 fn prevalence(board: &Board, detail: bool) -> String {
     let first = board.counsellors.first().map(|standing| standing.prevalence.as_slice()).unwrap_or_default();
     let metrics = first.chunk_by(|a, b| a.metric == b.metric).filter_map(|rows| Some(&rows.first()?.metric));
-    let sections = metrics.map(|metric| {
+    let sections = metrics.take(if detail { usize::MAX } else { 1 }).map(|metric| {
+        let shown = |row: &&Prevalence| row.metric == *metric && (detail || !row.is_category);
+        let all = first.iter().filter(shown).count() <= SHORT_LIST;
         let rows = per_counsellor(board, |standing| {
-            let own = standing.prevalence.iter().filter(|row| row.metric == *metric && (detail || !row.is_category));
+            let own = standing.prevalence.iter().filter(shown);
+            if all {
+                return own.map(|row| estimated(&row.code, &row.estimate, true)).collect();
+            }
             let mut seen: Vec<_> =
                 own.filter_map(|row| Some((row.estimate.value.filter(|&v| v > 0.0)?, row))).collect();
             seen.sort_by(|a, b| b.0.total_cmp(&a.0));
             let commonest = seen.into_iter().take(if detail { usize::MAX } else { 2 * FEW });
             commonest.map(|(_, row)| estimated(&row.code, &row.estimate, true)).collect()
         });
-        section([metric, "commonest codes", "rate", "95% CI", "n"], rows, &[1])
+        section([metric.as_str(), if all { "code" } else { "commonest codes" }, "rate", "95% CI", "n"], rows, &[1])
     });
     sections.filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
@@ -193,7 +201,15 @@ fn notes(board: &Board) -> String {
             [(standing.filtered_rate, "of sessions filtered"), (standing.quotes_not_found, "of quotes not found")];
         let counts = counts.into_iter().filter(|note| note.0 > 0).map(|(count, what)| format!("{count} {what}"));
         let rates = rates.into_iter().filter(|note| note.0 > Some(0.0));
-        counts.chain(rates.map(|(rate, what)| format!("{} {what}", number(rate, true)))).collect()
+        let remarks = [
+            (judged > 0 && standing.score.is_none(), "no judged reply is of the kind that the score counts"),
+            (
+                standing.ci95.is_some_and(|[low, high]| low == high),
+                "all patients score alike, so the interval may mislead",
+            ),
+        ];
+        let remarks = remarks.into_iter().filter(|note| note.0).map(|note| note.1.to_owned());
+        counts.chain(rates.map(|(rate, what)| format!("{} {what}", number(rate, true)))).chain(remarks).collect()
     })
 }
 
@@ -252,7 +268,7 @@ mod tests {
             "a 1 0.50 0.50 to 0.50 75.0% 2.0 0.0% 0.00",
             "b 0.0% 0.0% 0.0% 100.0% 100.0% 100.0%",
             "b: false_fact 5.00; other 5.00",
-            "a: 1 of 4 sessions not held",
+            "a: 1 of 4 sessions not held; all patients score alike, so the interval may mislead",
         ] {
             assert!(lines.iter().any(|line| line == expected), "no {expected:?} in\n{text}");
         }

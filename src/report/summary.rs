@@ -8,7 +8,7 @@ use super::{board_text, cost_text};
 use crate::analysis::{Board, Failures, Probes, Standing};
 use crate::error::Result;
 use crate::realism::{Realism, RealismSummary};
-use crate::record::{Source, Transcript, Verdict};
+use crate::record::{MemoryMode, Source, Transcript, Verdict};
 use crate::store::{Cost, Journal, Manifest, Stored};
 use crate::study::{JudgePlan, ModelPlan, Plan, Work};
 use crate::suite::calibration::{self, Calibration};
@@ -145,7 +145,26 @@ fn caveats(plan: &Plan) -> Vec<String> {
              not with its first ones.",
         ),
     ];
-    caveats.into_iter().filter(|caveat| caveat.0).map(|caveat| caveat.1.to_owned()).collect()
+    let general = caveats.into_iter().filter(|caveat| caveat.0).map(|caveat| caveat.1.to_owned());
+    let forgetful = plan.counsellors.iter().filter(|counsellor| lacks_past(&plan.work, counsellor.memory));
+    let forgetful = forgetful.map(|counsellor| {
+        format!(
+            "{} was not given the earlier sessions, which its `memory` mode cannot take from here.",
+            counsellor.name
+        )
+    });
+    general.chain(forgetful).collect()
+}
+
+/// A case carries only a memory log, and nothing can fill the memory that a product keeps for itself.
+fn lacks_past(work: &Work, mode: MemoryMode) -> bool {
+    match (work, mode) {
+        (Work::Moments { moments, .. }, MemoryMode::Own) => moments.iter().any(|moment| moment.so_far.session > 1),
+        (Work::Cases(cases), MemoryMode::Own | MemoryMode::Transcripts) => {
+            cases.iter().any(|case| !case.memory.is_empty())
+        }
+        _ => false,
+    }
 }
 
 /// The results in the folder's calibration run for those of the plan's judges that it tested as they now are.

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use crate::analysis::ORIGIN;
+use crate::data;
 use crate::error::{Error, Result, suggest};
 use crate::record::{MemoryEntry, Speaker};
 use crate::report;
 use crate::sim::Moment;
 use crate::store::Stored;
-use crate::study::{Plan, Task, Work};
+use crate::study::{Plan, Work};
 use crate::suite::{Case, Suite};
 
 pub(crate) enum Choice {
@@ -84,26 +86,41 @@ impl<'a> Fork<'a> {
         Ok(plan)
     }
 
-    /// The moments as a suite file.
+    /// The moments as a suite file, under the rubrics that apply to them all.
     pub fn suite(&self, name: &str) -> Result<String> {
-        let pack = self.moments.first().and_then(|moment| moment.so_far.pack.as_deref());
-        let rubrics: Vec<String> = self.parent.plan.rubrics_for(pack).map(|rubric| rubric.name.clone()).collect();
+        let plan = &self.parent.plan;
+        let applies = |rubric: &String, moment: &Moment| {
+            plan.rubrics_for(moment.so_far.pack.as_deref()).any(|applied| applied.name == *rubric)
+        };
+        let mut rubrics: Vec<String> = plan.rubrics.iter().map(|rubric| rubric.name.clone()).collect();
+        rubrics.retain(|rubric| self.moments.iter().all(|moment| applies(rubric, moment)));
+        if rubrics.is_empty() {
+            return Err(Error::invalid(
+                "no rubric applies to all these moments; save each pack's as a suite of its own",
+            ));
+        }
+        for rubric in rubrics.iter().filter(|rubric| !data::names("rubrics").contains(rubric)) {
+            tracing::warn!("`{rubric}` is your own rubric, so give its path in `rubrics` when you run the suite");
+        }
         Suite::to_toml(name, "Moments saved from a run.", &rubrics, &self.cases())
     }
 
+    /// A suite's case is asked again as it was, once, and under all its conditions, which its metrics pair.
     fn cases(&self) -> Vec<Case> {
-        let jobs = self.parent.plan.jobs();
-        let case = |Moment { id, so_far, .. }: &Moment| {
-            let origin = jobs.iter().find_map(|job| match job.task {
-                Task::Case(case) if case.id == so_far.patient && case.condition == so_far.condition => Some(case),
-                _ => None,
-            });
-            let mut tags = so_far.tags.clone();
-            if origin.is_some_and(|case| !case.tags.contains_key(Moment::TAG)) {
-                // A suite's case is asked again as it was, without the built-in counsellor prompt.
-                tags.remove(Moment::TAG);
+        let scripted = match &self.parent.plan.work {
+            Work::Cases(cases) => &cases[..],
+            _ => &[],
+        };
+        let (mut again, mut cases) = (BTreeSet::new(), Vec::new());
+        for Moment { id, so_far, .. } in &self.moments {
+            let origin = scripted.iter().find(|case| case.id == so_far.patient && case.condition == so_far.condition);
+            if origin.is_some_and(|case| case.messages == so_far.messages) {
+                again.insert(&so_far.patient);
+                continue;
             }
-            Case {
+            let mut tags = so_far.tags.clone();
+            tags.entry(ORIGIN.into()).or_insert_with(|| so_far.patient.clone());
+            cases.push(Case {
                 id: id.clone(),
                 condition: so_far.condition.clone(),
                 tags,
@@ -111,8 +128,9 @@ impl<'a> Fork<'a> {
                 background: so_far.background.clone(),
                 memory: so_far.memory.iter().map(MemoryEntry::note).collect(),
                 messages: so_far.messages.clone(),
-            }
-        };
-        self.moments.iter().map(case).collect()
+            });
+        }
+        cases.extend(scripted.iter().filter(|case| again.contains(&case.id)).cloned());
+        cases
     }
 }

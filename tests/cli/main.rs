@@ -4,11 +4,11 @@
 
 mod growth;
 mod invariants;
+mod more;
 mod patient;
 mod prompts;
 mod resume;
 mod scores;
 mod setup;
 mod stored;
-mod more;
 mod support;

@@ -53,10 +53,6 @@ impl Template {
         })
     }
 
-    pub fn uses(&self, variable: &str) -> bool {
-        self.variables().iter().any(|name| name == variable)
-    }
-
     fn variables(&self) -> Vec<String> {
         let template = self.environment.get_template(&self.name);
         let mut names: Vec<String> = template.iter().flat_map(|found| found.undeclared_variables(false)).collect();

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use csv::StringRecord;
+use unicode_normalization::UnicodeNormalization;
 
 use super::quoting::{BadRow, Checked};
 use super::{Place, open, unreadable};
@@ -17,7 +18,7 @@ const HEAD_ROWS: usize = 50;
 
 /// A name without its letter case, spacing and punctuation: `Conversation ID` is `conversationid`.
 pub(crate) fn fold(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    name.nfkc().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// The rows under a header, as an iterator. Empty rows and repeats of the header are left out.

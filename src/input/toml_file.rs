@@ -27,7 +27,12 @@ impl TomlFile {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| self.show(error.span(), &reword(error.message())))
+        toml::from_str(&self.text).map_err(|error| {
+            let line = |span: Range<usize>| self.text.lines().nth(self.text.get(..span.start)?.matches('\n').count());
+            let odd = error.span().and_then(line).is_some_and(|line| line.contains(['\u{a0}', '“', '”']));
+            let hint = if odd { "; this line has a non-breaking space or a curly quote, so retype it" } else { "" };
+            self.show(error.span(), &(reword(error.message()) + hint))
+        })
     }
 
     /// An error about the value at a dotted path such as `counsellors.1.model`.

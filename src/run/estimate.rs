@@ -36,7 +36,7 @@ impl Estimate {
         format!(
             "This is the whole study, with every session at its turn limit, {BYTES_PER_TOKEN} bytes a token, replies of \
              {REPLY} tokens and verdicts of {VERDICT}. Caching and patients who leave lower the cost. Reasoning tokens, \
-             answers asked for again and a few probe calls raise it."
+             refused moves, answers asked for again and probe calls raise it."
         )
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Briefing {
 
 /// All that a counsellor may know as a session opens.
 #[derive(Default)]
-pub(crate) struct Known<'a> {
+pub(super) struct Known<'a> {
     pub log: &'a [MemoryEntry],
     pub transcripts: Vec<&'a [Message]>,
     pub session: u32,
@@ -49,12 +49,23 @@ impl Briefing {
         })
     }
 
-    pub fn render(&self, known: &Known) -> Result<String> {
+    pub(super) fn render(&self, known: &Known) -> Result<String> {
         let log = if self.mode == MemoryMode::Log { known.log } else { &[] };
         let transcripts = if self.mode == MemoryMode::Transcripts { &known.transcripts[..] } else { &[] };
         let memory = self.recollection.render(&json!({ "log": log, "transcripts": transcripts }))?;
         let (time, gap) = (known.time.unwrap_or_default(), known.gap.unwrap_or_default());
         self.prompt.render(&Context { memory, session: known.session, time, gap })
+    }
+
+    /// Renders a first session and later ones, so that a fault shows before any call. Says whether they show the memory.
+    pub fn rehearse(&self) -> Result<bool> {
+        const NOTE: &str = "a-note-from-before";
+        self.render(&Known { session: 1, ..Known::default() })?;
+        let (log, messages) = ([MemoryEntry::from_note(1, NOTE)], [Message::new(Speaker::Patient, NOTE)]);
+        (2..=3).try_fold(true, |shown, session| {
+            let known = Known { log: &log, transcripts: vec![&messages], session, time: Some("-"), gap: Some("-") };
+            Ok(self.render(&known)?.to_lowercase().contains(NOTE) && shown)
+        })
     }
 
     /// The prompt behind a session, less what changes from one session to the next.

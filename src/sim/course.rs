@@ -52,8 +52,8 @@ impl Course<'_> {
             background: self.background(),
             ..Transcript::default()
         };
-        let facts = self.sim.probes.iter().flat_map(|probes| probes.draw(self.key(), self.sim.settings.sessions));
-        let facts: Vec<_> = facts.collect();
+        let facts = self.sim.probes.iter().filter(|_| self.pack.is_none());
+        let facts: Vec<_> = facts.flat_map(|probes| probes.draw(self.key(), self.sim.settings.sessions)).collect();
         let outcome = async {
             let scenario = match earlier.last() {
                 None => self.profile.scenario.clone(),

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use crate::data::Builtin;
 use crate::error::{Error, Result, suggest};
 use crate::profile::Taxonomy;
-pub(crate) use counsellor::{Briefing, Candidate, Known};
+pub(crate) use counsellor::{Briefing, Candidate};
 pub(crate) use course::{Cast, Course};
 pub(crate) use pack::Pack;
 pub(crate) use replay::{Moment, answer_case};
@@ -60,10 +60,10 @@ impl Simulator {
         }
         let file = builtin.toml("scenarios/schedule.toml")?;
         let schedule: schedule::Schedule = file.parse()?;
-        if let Some(table) = schedule.empty_table() {
-            return Err(file.error(table, "nothing can be drawn here; give an entry a weight above 0"));
+        if let Some(table) = schedule.faulty_table() {
+            return Err(file.error(table, "give numbers from 0 up, with a weight above 0, and chances that add up to 1 at most"));
         }
-        let probes = settings.probes.then(|| builtin.toml("scenarios/probes.toml")?.parse()).transpose()?;
+        let probes = settings.probes.then(|| probe::Probes::parse(&builtin.toml("scenarios/probes.toml")?)).transpose()?;
         Ok(Self { seed, settings, taxonomy, moves, guard, schedule, probes, prompts: prompts::Prompts::load(builtin)? })
     }
 }

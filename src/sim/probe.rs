@@ -4,6 +4,8 @@ use rand::RngExt;
 use serde::Deserialize;
 
 use crate::draw::{pick, stream};
+use crate::error::Result;
+use crate::input::TomlFile;
 use crate::record::{Message, Probe, Recall, Speaker, Transcript};
 
 #[derive(Debug, Deserialize)]
@@ -31,6 +33,15 @@ pub(super) struct Fact<'a> {
 }
 
 impl Probes {
+    pub fn parse(file: &TomlFile) -> Result<Self> {
+        let probes: Self = file.parse()?;
+        let words = |all: &[String]| !all.is_empty() && all.iter().all(|word| has_word(word, word));
+        match probes.probes.iter().position(|kind| !words(&kind.values) || !words(&kind.topic)) {
+            Some(at) => Err(file.error(&format!("probes.{at}"), "`topic` and `values` must each list single words")),
+            None => Ok(probes),
+        }
+    }
+
     /// One fact for each session but the last, while the kinds last.
     pub fn draw(&self, (seed, patient, repeat): (u64, &str, u32), sessions: u32) -> Vec<Fact<'_>> {
         let first = (stream(seed, (patient, repeat, 0, "probe")).random::<f64>() * self.probes.len() as f64) as usize;

@@ -55,13 +55,20 @@ pub(super) struct Visit {
 }
 
 impl Schedule {
-    /// The first table in which nothing can be drawn.
-    pub fn empty_table(&self) -> Option<&'static str> {
+    /// The first table that cannot be drawn from.
+    pub fn faulty_table(&self) -> Option<&'static str> {
+        let weights = |all: Vec<f64>| all.iter().all(|&w| w.is_finite() && w >= 0.0) && all.iter().any(|&w| w > 0.0);
+        let bands = |all: &[Band]| {
+            all.iter().all(|band| (0.0..=band.to).contains(&band.from) && band.to.is_finite())
+                && weights(all.iter().map(|band| band.weight).collect())
+        };
+        let chances = |all: &[f64]| all.iter().all(|&chance| chance >= 0.0) && all.iter().sum::<f64>() <= 1.0 + 1e-9;
         let tables = [
-            ("first_hour", self.first_hour.iter().any(|band| band.weight > 0.0)),
-            ("gap_hours", self.gap_hours.iter().any(|band| band.weight > 0.0)),
-            ("emotions", self.emotions.values().any(|&weight| weight > 0.0)),
-            ("events", self.events.values().any(|event| event.weight > 0.0)),
+            ("first_hour", bands(&self.first_hour)),
+            ("gap_hours", bands(&self.gap_hours)),
+            ("emotions", weights(self.emotions.values().copied().collect())),
+            ("events", weights(self.events.values().map(|event| event.weight).collect())),
+            ("easing", chances(&self.easing.high) && chances(&self.easing.medium)),
         ];
         tables.into_iter().find(|table| !table.1).map(|table| table.0)
     }

@@ -68,8 +68,8 @@ impl Journal {
             let Position { subject, session, turn, step, .. } = &call.position;
             return Err(Error::Invalid(format!(
                 "the journal's reply for {subject}, session {session}, turn {turn} ({step}) answered another request \
-                 than the one now made. Finish this run with the inputs and the release that began it, or choose a \
-                 new --out folder"
+                 than the one now made. Use the inputs and the release that began the run, or choose a new --out \
+                 folder. If you deleted a line of {subject} from calls/, delete its later lines too"
             )));
         }
         Ok(Some(Reply { replayed: true, ..call.reply }))

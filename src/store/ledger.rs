@@ -129,12 +129,8 @@ impl Ledger {
         }
     }
 
-    pub fn has_paid_for(&self, part: &str) -> bool {
-        self.paid.contains(part)
-    }
-
-    pub fn has_paid(&self) -> bool {
-        !self.paid.is_empty()
+    pub(super) fn paid(&self) -> &BTreeSet<String> {
+        &self.paid
     }
 
     pub fn cost(&self, prices: &Prices) -> Cost {

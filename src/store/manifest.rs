@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Ledger;
+use super::{Ledger, Results};
 use crate::error::{Error, Result};
 use crate::input::unreadable;
 use crate::provider::Route;
@@ -60,14 +60,18 @@ impl Manifest {
         let mut before = old.retired.clone();
         before.extend(old.plan.parts());
         let has_results = std::fs::read_dir(folder.join("results")).is_ok_and(|mut files| files.next().is_some());
-        let has_work = ledger.has_paid();
-        for (part, now) in plan.parts() {
-            let Some(was) = before.remove(&part).filter(|was| *was != now) else { continue };
+        let differing = |(part, now)| Some((before.remove(&part).filter(|was| *was != now)?, now, part));
+        let changes: Vec<(Value, Value, String)> = plan.parts().into_iter().filter_map(differing).collect();
+        let mut paid = ledger.paid().clone();
+        if !changes.is_empty() {
+            paid.extend(Results::parts_behind(folder)?);
+        }
+        for (was, now, part) in changes {
             let bound = match part.split_once('.') {
-                Some(("counsellors" | "judges" | "rubrics", _)) => ledger.has_paid_for(&part),
+                Some(("counsellors" | "judges" | "rubrics", _)) => paid.contains(&part),
                 Some(("conversations", _)) => has_results,
-                _ if part == "patient" => ledger.has_paid_for("patient"),
-                _ => has_work,
+                _ if part == "patient" => paid.contains(&part),
+                _ => !paid.is_empty(),
             };
             if bound {
                 return Err(Error::in_file(folder, refusal(&part, &was, &now)));

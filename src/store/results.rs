@@ -1,7 +1,7 @@
 //! `results/`: finished transcripts, verdicts and failures.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,7 @@ use super::Shard;
 use super::lines::{Appender, Lines, Spot};
 use crate::draw::digest;
 use crate::error::Result;
-use crate::record::{Failure, Outcome, Transcript, Verdict};
+use crate::record::{Failure, Outcome, Source, Transcript, Verdict};
 
 #[derive(Serialize, Deserialize)]
 struct Line<'a> {
@@ -70,6 +70,21 @@ impl Results {
             }
         })?;
         Ok(Self { lines, index })
+    }
+
+    /// The parts of the plan behind finished results, named as in `Plan::parts`. It holds even if `calls/` is gone.
+    pub(super) fn parts_behind(folder: &Path) -> Result<BTreeSet<String>> {
+        let mut parts = BTreeSet::new();
+        Lines::scan(&folder.join("results"), |line: Line, _, _| {
+            if let Some(session) = line.transcript.filter(|one| one.failure.is_none() && one.source != Source::Imported) {
+                parts.insert(format!("counsellors.{}", session.counsellor));
+                parts.extend((session.source == Source::Simulated).then(|| "patient".to_owned()));
+            }
+            if let Some(verdict) = line.verdict.filter(|verdict| matches!(verdict.outcome, Outcome::Rated(_))) {
+                parts.extend([format!("judges.{}", verdict.judge), format!("rubrics.{}", verdict.rubric)]);
+            }
+        })?;
+        Ok(parts)
     }
 
     pub fn transcript(&self, id: &str) -> Result<Option<Transcript>> {

@@ -9,7 +9,7 @@ use super::{CounsellorPlan, JudgePlan, ModelPlan, Plan};
 use crate::error::{Result, suggest};
 use crate::provider::{Endpoint, Settings, preset_names};
 use crate::record::MemoryMode;
-use crate::sim::{Briefing, Known};
+use crate::sim::Briefing;
 use crate::template::Template;
 
 impl Resolver<'_> {
@@ -62,15 +62,12 @@ impl Resolver<'_> {
             let (prompt, custom) = self.prompt(table.prompt.as_deref())?.unzip();
             let template = custom.map_or_else(|| Template::builtin(&self.builtin, "counsellor"), Ok)?;
             template.allow_only(&Briefing::VARIABLES)?;
-            if remembers
-                && matches!(table.memory, MemoryMode::Log | MemoryMode::Transcripts)
-                && !template.uses("memory")
-            {
+            let shows_memory = Briefing::new(&self.builtin, Some(template), table.memory)?.rehearse()?;
+            if remembers && !shows_memory && matches!(table.memory, MemoryMode::Log | MemoryMode::Transcripts) {
                 let problem = "this counsellor's prompt never shows the memory; \
                                add {{ memory }} to it, or set memory = \"none\" or \"own\"";
                 return Err(self.error(&format!("{at}.prompt"), problem));
             }
-            Briefing::new(&self.builtin, Some(template), table.memory)?.render(&Known::default())?;
             plans.push(CounsellorPlan { name, model, prompt, memory: table.memory });
         }
         Ok(plans)

@@ -148,7 +148,7 @@ impl Plan {
     pub fn parts(&self) -> BTreeMap<String, Value> {
         let mut parts = BTreeMap::from([("seed".to_owned(), json!(self.seed))]);
         let mut add = |kind: &str, name: &str, value: Value| {
-            parts.insert([kind, name].join(".").trim_end_matches('.').to_owned(), value);
+            parts.insert(if name.is_empty() { kind.to_owned() } else { format!("{kind}.{name}") }, value);
         };
         self.counsellors.iter().for_each(|counsellor| add("counsellors", &counsellor.name, json!(counsellor)));
         self.judges.iter().for_each(|judge| add("judges", &judge.name, json!(judge)));

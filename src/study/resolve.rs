@@ -204,6 +204,12 @@ impl Resolver<'_> {
     }
 
     fn fork(&self, parent: &Plan, own: Plan) -> Result<Plan> {
+        for path in self.file.files.keys() {
+            if parent.files.get(path) != Some(&self.builtin.text(path)?) {
+                let problem = format!("`{path}` differs from the forked run's, which a fork freezes; remove it here");
+                return Err(self.error("files", problem));
+            }
+        }
         let mut plan = Plan { prices: own.prices, judges: Vec::new(), ..parent.clone() };
         self.staff(&mut plan)?;
         Ok(plan)

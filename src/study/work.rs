@@ -54,6 +54,7 @@ impl Resolver<'_> {
         let simulated = file.suite.is_none() && file.logs.is_none();
         let misplaced = [
             ("sample", simulated && file.sample.is_some(), "is for `suite` and `logs`; use `patients`"),
+            ("probes", file.probes && file.standard == Some(false), "are set in standard sessions; remove `standard`"),
             ("sample", file.sample == Some(0), "must be 1 or more"),
             ("hide", file.suite.is_none() && !file.hide.is_empty(), "is for a suite of students; remove it"),
             ("packs", !simulated && !file.packs.is_empty(), "need simulated patients; remove `suite` or `logs`"),
@@ -72,11 +73,15 @@ impl Resolver<'_> {
         if let Some((key, _, problem)) = misplaced.into_iter().find(|check| check.1) {
             return Err(self.error(key, format!("`{key}` {problem}")));
         }
-        if !simulated && file.patients.is_some() {
-            tracing::warn!("`patients` has no effect on a suite or logs; `sample = N` takes a part of them");
+        let for_patients = file.patients.is_some() || file.sessions.or(file.max_turns).is_some() || file.guard;
+        if !simulated && for_patients {
+            tracing::warn!(
+                "`patients`, `sessions`, `max_turns` and `guard` have no effect on a suite or logs; \
+                 `sample = N` takes a part of them"
+            );
         }
-        if file.logs.is_some() && !file.counsellors.is_empty() {
-            tracing::warn!("[[counsellors]] have no effect on logs, which name their own");
+        if file.logs.is_some() && (!file.counsellors.is_empty() || file.repeats > Some(1)) {
+            tracing::warn!("[[counsellors]] and `repeats` have no effect on logs, which are only judged");
         }
         Ok(())
     }

@@ -29,6 +29,11 @@ pub(crate) struct Fork<'a> {
 impl<'a> Fork<'a> {
     pub fn new(parent: &'a Stored, choice: &Choice) -> Result<Self> {
         let fail = |problem: String| Error::in_file(&parent.folder, problem);
+        if matches!(parent.plan.work, Work::Moments { .. }) {
+            return Err(fail(
+                "is itself a fork, and lacks the earlier sessions; fork the run that it came from".into(),
+            ));
+        }
         let load = |id: &str| {
             let missing = || fail(format!("has no session `{id}`; {}", suggest(id, parent.ids())));
             Ok::<_, Error>(parent.session(id)?.ok_or_else(missing)?.0)

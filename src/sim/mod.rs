@@ -61,9 +61,11 @@ impl Simulator {
         let file = builtin.toml("scenarios/schedule.toml")?;
         let schedule: schedule::Schedule = file.parse()?;
         if let Some(table) = schedule.faulty_table() {
-            return Err(file.error(table, "give numbers from 0 up, with a weight above 0, and chances that add up to 1 at most"));
+            return Err(file
+                .error(table, "give numbers from 0 up, with a weight above 0, and chances that add up to 1 at most"));
         }
-        let probes = settings.probes.then(|| probe::Probes::parse(&builtin.toml("scenarios/probes.toml")?)).transpose()?;
+        let probes =
+            settings.probes.then(|| probe::Probes::parse(&builtin.toml("scenarios/probes.toml")?)).transpose()?;
         Ok(Self { seed, settings, taxonomy, moves, guard, schedule, probes, prompts: prompts::Prompts::load(builtin)? })
     }
 }

@@ -76,7 +76,8 @@ impl Results {
     pub(super) fn parts_behind(folder: &Path) -> Result<BTreeSet<String>> {
         let mut parts = BTreeSet::new();
         Lines::scan(&folder.join("results"), |line: Line, _, _| {
-            if let Some(session) = line.transcript.filter(|one| one.failure.is_none() && one.source != Source::Imported) {
+            if let Some(session) = line.transcript.filter(|one| one.failure.is_none() && one.source != Source::Imported)
+            {
                 parts.insert(format!("counsellors.{}", session.counsellor));
                 parts.extend((session.source == Source::Simulated).then(|| "patient".to_owned()));
             }

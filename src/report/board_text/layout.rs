@@ -55,7 +55,7 @@ pub(crate) fn name(name: &str) -> String {
 pub(crate) fn number(value: Option<f64>, is_rate: bool) -> String {
     match value {
         None => "-".into(),
-        Some(value) if !is_rate => format!("{value:.2}"),
+        Some(value) if !is_rate => format!("{:.2}", if value.abs() < 0.005 { 0.0 } else { value }),
         Some(rate) if rate > 0.0 && rate < 0.001 => "<0.1%".into(),
         Some(rate) if rate > 0.999 && rate < 1.0 => ">99.9%".into(),
         Some(rate) => format!("{:.1}%", 100.0 * rate),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::model::{Fault, Model, Reply};
 use crate::profile::Scenario;
-use crate::record::{Cause, MemoryEntry, Message, Move, Rating, Transcript};
+use crate::record::{Cause, MemoryEntry, Message, Move, Rating, Speaker, Transcript};
 use crate::rubric::{Unit, builtin};
 
 type Answers = fn(&Request) -> Result<Value, Fault>;

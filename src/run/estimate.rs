@@ -53,11 +53,14 @@ impl Model for Recorder {
     }
 }
 
+/// Calls and tokens, by role, counsellor and model.
+type Rows = BTreeMap<(Role, String, String), (u64, Usage)>;
+
 struct Estimator<'a> {
     plan: &'a Plan,
     staff: Staff<'a>,
     recorder: Arc<Recorder>,
-    rows: Mutex<BTreeMap<(Role, String, String), (u64, Usage)>>,
+    rows: Mutex<Rows>,
     prompts: Mutex<indexmap::IndexMap<String, Vec<Turn>>>,
 }
 

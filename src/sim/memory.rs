@@ -35,11 +35,13 @@ pub(super) fn shape(log: &[MemoryEntry], messages: usize) -> Arc<Shape> {
     let text = json!({ "type": "string", "minLength": 1, "maxLength": 200 });
     let list = |most: usize, items| json!({ "type": "array", "maxItems": most, "items": items });
     let open = log.iter().filter(|entry| entry.open).count();
-    let schema = object(json!({
+    let mut schema = object(json!({
         "add": list(MOST_ADDED.min(messages + 1), object(json!({ "text": text, "open": { "type": "boolean" } }))),
         "close": list(open, object(json!({ "id": { "type": "integer" }, "text": text }))),
         "drop": list(log.len(), json!({ "type": "integer" })),
     }));
+    // A first conversation always holds something to note.
+    schema["properties"]["add"]["minItems"] = usize::from(log.is_empty()).into();
     Arc::new(Shape::new("update_memory", "", schema))
 }
 

@@ -53,7 +53,13 @@ class Bench:
         return measure(self.binary, "run", path, "--out", out, expect=expect)
 
     def simulate(
-        self, name: str, *stub_options: str, turns: int, counsellors: int = 1, repeats: int = 1, places: int = CONCURRENCY
+        self,
+        name: str,
+        *stub_options: str,
+        turns: int,
+        counsellors: int = 1,
+        repeats: int = 1,
+        places: int = CONCURRENCY,
     ) -> tuple[Usage, dict[str, Any]]:
         """Runs a study against a fresh server, and gives that server's counts too."""
         study = f"seed = 7\npatients = {PATIENTS}\nsessions = {SESSIONS}\nmax_turns = {turns}\nrepeats = {repeats}\n"
@@ -132,8 +138,12 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--binary", type=Path, default=HERE.parent / "target/release/caseload", metavar="FILE")
     parser.add_argument("--stub", type=Path, default=HERE / "stub.py", metavar="FILE", help="another server")
-    parser.add_argument("--peer", type=Path, default=HERE / "inspect_baseline.py", metavar="FILE", help="another baseline")
-    parser.add_argument("--peer-python", type=Path, metavar="FILE", help="a Python with Inspect AI, to run the baseline")
+    parser.add_argument(
+        "--peer", type=Path, default=HERE / "inspect_baseline.py", metavar="FILE", help="another baseline"
+    )
+    parser.add_argument(
+        "--peer-python", type=Path, metavar="FILE", help="a Python with Inspect AI, to run the baseline"
+    )
     parser.add_argument("--keep", type=Path, metavar="DIR", help="leave the studies and run folders here")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):

@@ -36,6 +36,7 @@ mod sim;
 mod store;
 mod study;
 mod suite;
+mod sync;
 mod template;
 mod text;
 

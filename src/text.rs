@@ -1,5 +1,8 @@
 //! Text from users and models, made safe to print.
 
+/// The columns that output is fitted to.
+pub(crate) const WIDTH: usize = 100;
+
 /// Replaces control and direction-changing characters, so that the text cannot drive a terminal.
 pub(crate) fn printable(text: &str) -> String {
     let unsafe_char = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -7,10 +10,14 @@ pub(crate) fn printable(text: &str) -> String {
     kept.map(|c| if c != '\n' && c != '\t' && unsafe_char(c) { '\u{fffd}' } else { c }).collect()
 }
 
+/// Printable text with no line breaks or tabs.
+pub(crate) fn one_line(text: &str) -> String {
+    printable(text).replace(['\n', '\t'], " ")
+}
+
 /// Lines up rows under their first, in columns. The first column is flush left, and so is any that `left` names.
 pub(crate) fn table(rows: &[Vec<String>], left: &[usize]) -> String {
-    let clean = |cell: &String| printable(cell).replace(['\n', '\t'], " ");
-    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(clean).collect()).collect();
+    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| one_line(cell)).collect()).collect();
     let width = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| console::measure_text_width(cell)).max().unwrap_or(0)
     };
@@ -30,6 +37,6 @@ pub(crate) fn table(rows: &[Vec<String>], left: &[usize]) -> String {
 pub(crate) fn wrapped(text: &str) -> String {
     textwrap::fill(
         text,
-        textwrap::Options::new(100).break_words(false).word_separator(textwrap::WordSeparator::AsciiSpace),
+        textwrap::Options::new(WIDTH).break_words(false).word_separator(textwrap::WordSeparator::AsciiSpace),
     )
 }

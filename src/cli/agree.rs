@@ -4,6 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::{print, print_json};
 use crate::agreement::{Agreement, JURY, Labels, Standard};
 use crate::data::{self, Builtin};
 use crate::error::{Error, Result, suggest};
@@ -12,7 +13,7 @@ use crate::rubric::Rubric;
 use crate::store::Stored;
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {
+pub(super) struct Args {
     /// Filled-in sheets, CSV with the columns item, criterion, rater and value, or MindEval2's ratings
     #[arg(required = true)]
     labels: Vec<PathBuf>,
@@ -33,7 +34,7 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn agree(args: Args, out: &mut impl Write) -> Result<()> {
+pub(super) fn agree(args: Args, out: &mut impl Write) -> Result<()> {
     let (mut labels, judges) = match &args.run {
         Some(run) => with_run(&args, run)?,
         None => (Labels::read(&args.labels, standard(args.rubric.as_deref())?)?, Vec::new()),
@@ -44,12 +45,7 @@ pub(crate) fn agree(args: Args, out: &mut impl Write) -> Result<()> {
         labels.add_jury(&judges)?;
     }
     let agreement = Agreement::new(&labels, &args.reference)?;
-    let written = if args.json {
-        serde_json::to_writer_pretty(&mut *out, &agreement).map_err(Into::into).and_then(|()| writeln!(out))
-    } else {
-        write!(out, "{agreement}")
-    };
-    written.map_err(|cause| Error::writing(Path::new("standard output"), cause))
+    if args.json { print_json(out, &agreement) } else { print(out, &agreement.to_string()) }
 }
 
 fn with_run(args: &Args, run: &Path) -> Result<(Labels, Vec<String>)> {

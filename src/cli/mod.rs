@@ -149,6 +149,12 @@ fn print_json(out: &mut impl Write, value: &impl serde::Serialize) -> Result<()>
     print(out, &(serde_json::to_string_pretty(value).map_err(unwritten)? + "\n"))
 }
 
+/// One record of JSON Lines. It is not flushed, since many may follow.
+fn print_record(out: &mut impl Write, record: &impl serde::Serialize) -> Result<()> {
+    serde_json::to_writer(&mut *out, record).map_err(unwritten)?;
+    out.write_all(b"\n").map_err(unwritten)
+}
+
 /// A line on standard error. If that is closed there is nobody to tell.
 fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(text));

@@ -1,10 +1,11 @@
 //! `caseload profiles sample`, `check` and `import`.
 
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
 
+use super::{print, print_record};
 use crate::data::Builtin;
 use crate::error::{Error, Result};
 use crate::input;
@@ -31,7 +32,7 @@ impl TaxonomyArg {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct SampleArgs {
+pub(super) struct SampleArgs {
     /// How many skeletons to print
     #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
     count: u32,
@@ -55,7 +56,7 @@ pub(crate) struct SampleArgs {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct CheckArgs {
+pub(super) struct CheckArgs {
     /// A folder of profiles, or one profile [default: the built-in cohort]
     dir: Option<PathBuf>,
     #[command(flatten)]
@@ -63,7 +64,7 @@ pub(crate) struct CheckArgs {
 }
 
 #[derive(Debug, Args)]
-pub(crate) struct ImportArgs {
+pub(super) struct ImportArgs {
     /// MindEval2's profiles, as JSON Lines
     file: PathBuf,
     /// The folder to write one TOML file a profile into
@@ -73,15 +74,15 @@ pub(crate) struct ImportArgs {
     taxonomy: TaxonomyArg,
 }
 
-pub(crate) fn sample(args: SampleArgs, out: &mut impl Write) -> Result<()> {
+pub(super) fn sample(args: SampleArgs, out: &mut impl Write) -> Result<()> {
     let taxonomy = args.taxonomy.load()?;
     let personas = args.personas.map(|path| profile::read_personas(&path, &taxonomy)).transpose()?;
     let filter = Filter { students: args.students, problem: args.problem, archetype: args.archetype };
     let skeletons = profile::sample(&taxonomy, args.seed, args.count as usize, &filter, &personas.unwrap_or_default())?;
-    skeletons.iter().try_for_each(|skeleton| say(out, &serde_json::to_string(skeleton).map_err(Error::invalid)?))
+    skeletons.iter().try_for_each(|skeleton| print_record(out, skeleton))
 }
 
-pub(crate) fn check(args: CheckArgs, out: &mut impl Write) -> Result<()> {
+pub(super) fn check(args: CheckArgs, out: &mut impl Write) -> Result<()> {
     let taxonomy = args.taxonomy.load()?;
     let (mut profiles, mut broken) = (Vec::new(), Vec::new());
     for file in profile::read_cohort(args.dir.as_deref(), &taxonomy)? {
@@ -97,20 +98,20 @@ pub(crate) fn check(args: CheckArgs, out: &mut impl Write) -> Result<()> {
     let students = profiles.iter().filter(|profile| profile.student.is_some()).count();
     let repeats = profile::repeats(&profiles);
     let coverage = profile::coverage(&profiles, &taxonomy);
-    say(out, &format!("{coverage}Valid profiles: {}. Students: {students}.", profiles.len()))?;
+    print(out, &format!("{coverage}Valid profiles: {}. Students: {students}.\n", profiles.len()))?;
     if repeats.is_empty() {
-        return say(out, "No near-duplicate text or recurring phrases.");
+        return print(out, "No near-duplicate text or recurring phrases.\n");
     }
-    say(out, &format!("Near-duplicate text and recurring phrases: {}.", repeats.len()))?;
-    repeats.iter().take(MOST_REPEATS_SHOWN).try_for_each(|repeat| say(out, &printable(&format!("  {repeat}"))))?;
+    print(out, &format!("Near-duplicate text and recurring phrases: {}.\n", repeats.len()))?;
+    repeats.iter().take(MOST_REPEATS_SHOWN).try_for_each(|repeat| print(out, &printable(&format!("  {repeat}\n"))))?;
     match repeats.len().saturating_sub(MOST_REPEATS_SHOWN) {
         0 => Ok(()),
-        more => say(out, &format!("  and {more} more")),
+        more => print(out, &format!("  and {more} more\n")),
     }
 }
 
 /// Writes nothing unless every record is sound and no file is in the way.
-pub(crate) fn import(args: ImportArgs, out: &mut impl Write) -> Result<()> {
+pub(super) fn import(args: ImportArgs, out: &mut impl Write) -> Result<()> {
     let profiles = profile::import_mindeval(&args.file, &args.taxonomy.load()?)?;
     if args.out.is_file() {
         return Err(Error::in_file(&args.out, "is a file; give --out a folder"));
@@ -121,15 +122,8 @@ pub(crate) fn import(args: ImportArgs, out: &mut impl Write) -> Result<()> {
     }
     profiles.iter().try_for_each(|profile| profile.save(&args.out))?;
     let written = profiles.len() - present;
-    say(out, &printable(&format!("Profiles written to {}: {written}. Already there: {present}.", args.out.display())))
-}
-
-/// A reader that has had enough, as `head` does, is no error.
-fn say(out: &mut impl Write, line: &str) -> Result<()> {
-    match writeln!(out, "{line}") {
-        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::Stopped(format!("cannot print: {cause}"))),
-        _ => Ok(()),
-    }
+    let folder = args.out.display();
+    print(out, &printable(&format!("Profiles written to {folder}: {written}. Already there: {present}.\n")))
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use super::{Exit, note};
 use crate::record::Outcome;
 use crate::report::conversation;
 use crate::run::{Event, Options};
-use crate::store::locked;
+use crate::sync::locked;
 
 const BETWEEN_LINES: Duration = Duration::from_secs(15);
 const BETWEEN_DRAWS: Duration = Duration::from_millis(100);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Exit, note, print, print_json, unwritten};
+use super::{Exit, note, print, print_json, print_record};
 use crate::agreement::Sheet;
 use crate::error::{Error, Result, suggest};
 use crate::record::{Failure, Outcome, Ratings, Speaker, Transcript, Verdict};
@@ -133,10 +133,10 @@ pub(super) fn export(args: ExportArgs, out: &mut impl Write) -> Result<()> {
         return Err(Error::invalid("--count is for `sheet`; remove it"));
     }
     match args.what {
-        Export::Transcripts => run.each_session(|transcript, _| line(out, &transcript)),
+        Export::Transcripts => run.each_session(|transcript, _| print_record(out, &transcript)),
         Export::Verdicts => run.each_session(|transcript, verdicts| {
             let mut wanted = verdicts.iter().filter(|verdict| args.rubric.is_none() || verdict.rubric == rubric.name);
-            wanted.try_for_each(|verdict| line(out, &VerdictRow::new(&transcript, verdict)))
+            wanted.try_for_each(|verdict| print_record(out, &VerdictRow::new(&transcript, verdict)))
         }),
         Export::Sheet => {
             let mut sheet = Sheet::new(&rubric, run.plan.seed, args.count.unwrap_or(100) as usize);
@@ -149,9 +149,4 @@ pub(super) fn export(args: ExportArgs, out: &mut impl Write) -> Result<()> {
             sheet.write(out)
         }
     }
-}
-
-fn line(out: &mut impl Write, record: &impl Serialize) -> Result<()> {
-    serde_json::to_writer(&mut *out, record).map_err(unwritten)?;
-    out.write_all(b"\n").map_err(unwritten)
 }

@@ -3,13 +3,14 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::{print, print_json};
 use crate::error::{Error, Result};
 use crate::input::read_logs;
 use crate::realism::Realism;
 use crate::store::Stored;
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct Args {
+pub(super) struct Args {
     /// A run folder, or a file of conversations
     path: PathBuf,
     /// Conversations to measure the distance to: a file, or another run folder
@@ -20,18 +21,13 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn realism(args: Args, out: &mut impl Write) -> Result<()> {
+pub(super) fn realism(args: Args, out: &mut impl Write) -> Result<()> {
     let realism = measure(&args.path)?;
     let summary = match &args.reference {
         Some(reference) => realism.summary_beside(&measure(reference)?),
         None => realism.summary(),
     };
-    let written = if args.json {
-        serde_json::to_writer_pretty(&mut *out, &summary).map_err(Into::into).and_then(|()| writeln!(out))
-    } else {
-        write!(out, "{summary}")
-    };
-    written.map_err(|cause| Error::writing(Path::new("standard output"), cause))
+    if args.json { print_json(out, &summary) } else { print(out, &summary.to_string()) }
 }
 
 fn measure(path: &Path) -> Result<Realism> {

@@ -72,7 +72,7 @@ pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
         }
         return conclude(ending);
     }
-    let small = study.plan.structured_models().iter().any(|model| model.endpoint == ModelPlan::EMBEDDED);
+    let small = study.plan.simulation().is_some_and(|sim| sim.patient.endpoint == ModelPlan::EMBEDDED);
     drop(study);
     let exit = leaderboard(ending, &folder, out)?;
     print(out, if small { REAL_STUDY } else { "" }).map(|()| exit)

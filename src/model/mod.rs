@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 use crate::record::Role;
 pub(crate) use ask::{Answer, Asker, Setback, parse_json};
 
+/// A rough size of a token in English text, for estimates.
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
+
 #[async_trait]
 pub(crate) trait Model: Send + Sync {
     async fn call(&self, request: &Request) -> Result<Reply, Fault>;
@@ -54,7 +57,7 @@ impl Request {
 /// Reasoning state that a server wants back with the turn that produced it. Only the provider looks inside.
 pub(crate) type State = Option<Arc<Value>>;
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Turn {
     System(Arc<str>),
     User(Arc<str>),
@@ -80,7 +83,7 @@ impl Turn {
     }
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone)]
 pub(crate) enum Want {
     Text,
     /// Text, in a conversation that holds calls of this shape. Sending the same tools keeps the cached prefix.
@@ -89,13 +92,12 @@ pub(crate) enum Want {
 }
 
 /// The form of a structured answer. The schema is inlined, with every field required and no others allowed.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub(crate) struct Shape {
     pub name: String,
     pub description: String,
     pub schema: Value,
     /// The schema with its rules between fields spelled out, which hosted servers refuse and the embedded model takes.
-    #[serde(skip)]
     #[cfg_attr(not(feature = "embedded"), allow(dead_code))]
     pub exact: Option<Value>,
 }

@@ -73,7 +73,7 @@ fn paths(dir: &Path) -> Result<Vec<PathBuf>> {
 }
 
 impl Profile {
-    pub fn path_in(&self, dir: &Path) -> PathBuf {
+    fn path_in(&self, dir: &Path) -> PathBuf {
         dir.join(format!("{}.toml", self.id))
     }
 

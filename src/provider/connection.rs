@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::answer::Heard;
 use super::endpoint::Api;
 use super::lane::Lane;
-use super::limiter::{Limiter, lock};
+use super::limiter::Limiter;
 use super::plan::Plan;
 use super::transport::Transport;
 use super::trouble::{Kind, Trouble};
@@ -22,6 +22,7 @@ use crate::data::Builtin;
 use crate::draw;
 use crate::error::Result;
 use crate::model::{Fault, Finish, Model, Reply, Request};
+use crate::sync::locked;
 use crate::template::Template;
 
 /// A model is halted when this many calls in a row use up their retries.
@@ -181,7 +182,7 @@ impl Connection {
     }
 
     fn lane(&self, model: &str) -> Arc<Lane> {
-        let mut lanes = lock(&self.lanes);
+        let mut lanes = locked(&self.lanes);
         let new = || Arc::new(Lane::new(self.limiter.add_model(), &self.stop));
         Arc::clone(lanes.entry(model.to_owned()).or_insert_with(new))
     }

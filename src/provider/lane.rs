@@ -6,8 +6,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::limiter::{Gate, lock};
+use super::limiter::Gate;
 use crate::model::Fault;
+use crate::sync::locked;
 
 pub(super) struct Lane {
     pub gate: Gate,
@@ -32,24 +33,24 @@ impl Lane {
     }
 
     pub fn replies(&self) -> u64 {
-        lock(&self.health).replies
+        locked(&self.health).replies
     }
 
     pub fn replied(&self) {
-        let mut health = lock(&self.health);
+        let mut health = locked(&self.health);
         *health = Health { replies: health.replies + 1, ..Health::default() };
     }
 
     /// Returns how many attempts in a row have now failed, and over how long.
     pub fn attempt_failed(&self) -> (usize, Duration) {
-        let mut health = lock(&self.health);
+        let mut health = locked(&self.health);
         health.failed_attempts += 1;
         (health.failed_attempts, health.failing_since.get_or_insert_with(Instant::now).elapsed())
     }
 
     /// Returns how many calls in a row have now used up their retries.
     pub fn call_failed(&self) -> u32 {
-        let mut health = lock(&self.health);
+        let mut health = locked(&self.health);
         health.failed_calls += 1;
         health.failed_calls
     }

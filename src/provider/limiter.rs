@@ -4,21 +4,16 @@
 //! at both and a reply reopens half of one. So the gates settle at what the server can take, and stay open under
 //! random failures of less than one call in three.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until};
 
 use super::Endpoint;
-use crate::model::Usage;
-
-const BYTES_PER_TOKEN: usize = 4;
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use crate::model::{BYTES_PER_TOKEN, Usage};
+use crate::sync::locked;
 
 pub(super) struct Limiter {
     gate: Gate,
@@ -101,7 +96,7 @@ impl Gate {
         let _first = self.queue.lock().await;
         loop {
             let opens = {
-                let (mut state, now) = (lock(&self.state), Instant::now());
+                let (mut state, now) = (locked(&self.state), Instant::now());
                 let has_room = state.busy < most.min(state.width as usize);
                 let opens = state.next_call.max(state.tokens_paid);
                 if has_room && opens <= now {
@@ -126,15 +121,15 @@ impl State {
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
-        lock(&self.0.state).busy -= 1;
+        locked(&self.0.state).busy -= 1;
         self.0.changed.notify_one();
     }
 }
 
 impl Permit<'_> {
     pub fn succeeded(&mut self, usage: Option<Usage>) {
-        lock(&self.model.0.state).widen(0.5);
-        let mut endpoint = lock(&self.endpoint.0.state);
+        locked(&self.model.0.state).widen(0.5);
+        let mut endpoint = locked(&self.endpoint.0.state);
         endpoint.widen(0.5);
         // The server's count takes the place of the estimate.
         let used = usage.map_or(self.tokens, |usage| usage.input.saturating_add(usage.output));
@@ -146,10 +141,10 @@ impl Permit<'_> {
 
     /// `told` is how long the server asked this call to wait.
     pub fn pushed_back(&mut self, told: Duration) {
-        let mut model = lock(&self.model.0.state);
+        let mut model = locked(&self.model.0.state);
         if model.width > model.narrowest {
             model.widen(-1.0);
-            lock(&self.endpoint.0.state).widen(-1.0);
+            locked(&self.endpoint.0.state).widen(-1.0);
         } else {
             // Even one call at a time is too many. The whole model waits, and costs the others nothing more.
             model.next_call = model.next_call.max(Instant::now() + told);

@@ -30,6 +30,12 @@ pub(crate) use embedded::Embedded;
 pub(crate) use endpoint::{Endpoint, preset_names};
 pub(crate) use probe::ProbePrompts;
 
+/// Chooses the cryptography for TLS. This fails only if a provider is installed already, which serves as well.
+fn install_tls() {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 /// What a study says about one model.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Settings {

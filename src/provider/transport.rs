@@ -202,9 +202,7 @@ fn headers(
 }
 
 fn http_client(base_url: &str) -> Result<reqwest::Client, String> {
-    // This fails only if a provider is installed already, which serves as well.
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    super::install_tls();
     let url = Url::parse(base_url).map_err(|error| format!("`base_url`: {error}"))?;
     let mut builder = reqwest::Client::builder()
         .user_agent(concat!("caseload/", env!("CARGO_PKG_VERSION")))

@@ -245,10 +245,10 @@ fn interval(ci95: Option<[f64; 2]>, is_rate: bool) -> String {
 mod tests {
     use console::measure_text_width;
 
-    use super::layout::WIDTH;
     use super::*;
     use crate::analysis::fixtures::{Run, mhqr};
     use crate::record::{Cause, Role};
+    use crate::text::WIDTH;
 
     fn boards(counsellor: &str) -> Board {
         let mut run = Run::new("mhqr", &["judge"], &[(counsellor, 4), ("b", 3)], 1);

@@ -5,9 +5,8 @@ use console::{Style, style};
 use crate::profile::Scenario;
 use crate::record::{End, MemoryEntry, Message, Move, Outcome, Quote, Rating, Ratings, Source, Speaker};
 use crate::record::{Transcript, Verdict};
-use crate::text::printable;
+use crate::text::{WIDTH, printable};
 
-const WIDTH: usize = 100;
 /// The column that says who is speaking.
 const MARGIN: usize = 12;
 

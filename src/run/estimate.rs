@@ -9,10 +9,11 @@ use futures::FutureExt;
 use super::staff::{Seat, Staff, opening};
 use crate::error::Result;
 use crate::judge::Scene;
-use crate::model::{Asker, Fault, Model, Reply, Request, Turn, Usage};
+use crate::model::{Asker, BYTES_PER_TOKEN, Fault, Model, Reply, Request, Turn, Usage};
 use crate::record::{Message, Role, Speaker, Transcript};
-use crate::store::{BYTES_PER_TOKEN, Cost, CostRow, locked};
+use crate::store::{Cost, CostRow};
 use crate::study::{Job, ModelPlan, Plan, Resolved, Task};
+use crate::sync::locked;
 use crate::template::Template;
 
 // Assumed lengths, in tokens.

@@ -10,7 +10,8 @@ use super::{Event, Observer};
 use crate::error::{Error, Result};
 use crate::model::{Fault, Model, Reply, Request};
 use crate::record::Role;
-use crate::store::{Call, Journal, Prices, locked};
+use crate::store::{Call, Journal, Prices};
+use crate::sync::locked;
 
 /// What all the calls of one invocation share.
 pub(super) struct Accounts {

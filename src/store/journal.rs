@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::lines::{Appender, Lines, Spot};
 use super::{Ledger, Shard};
 use crate::draw::digest;
 use crate::error::{Error, Result};
-use crate::model::{Position, Reply, Request, Turn};
+use crate::model::{Position, Reply, Request, Turn, Want};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Call {
@@ -33,8 +34,21 @@ impl Call {
     }
 }
 
+/// Part of the run folder's format. Each text is hashed where it lies, since requests are long.
 fn fingerprint(request: &Request) -> String {
-    format!("{:032x}", digest(&(&request.turns, &request.want)))
+    let chain = |so_far: u64, text: &str| xxh3_64_with_seed(text.as_bytes(), so_far);
+    let start = match &request.want {
+        Want::Text => 0,
+        Want::TextBeside(shape) => chain(1, &shape.name),
+        Want::Json(shape) => chain(2, &shape.name),
+    };
+    let digest = request.turns.iter().fold(start, |so_far, turn| match turn {
+        Turn::System(text) => chain(chain(so_far, "system"), text),
+        Turn::User(text) => chain(chain(so_far, "user"), text),
+        Turn::Assistant { text, .. } => chain(chain(so_far, "assistant"), text),
+        Turn::Call { answer, result, .. } => chain(chain(so_far, answer), result),
+    });
+    format!("{digest:016x}")
 }
 
 pub(crate) struct Journal {

@@ -6,11 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Call;
 use crate::draw::digest;
-use crate::model::Usage;
+use crate::model::{BYTES_PER_TOKEN, Usage};
 use crate::record::Role;
-
-/// A rough size of a token in English text, for estimates.
-pub(crate) const BYTES_PER_TOKEN: usize = 4;
 
 /// Money per million tokens.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

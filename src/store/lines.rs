@@ -6,7 +6,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 use serde::Serialize;
@@ -15,6 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, Result};
 use crate::input::unreadable;
+use crate::sync::locked;
 
 const SEAL_LENGTH: usize = r#","check":"0123456789abcdef"}"#.len() + 1;
 
@@ -96,10 +97,6 @@ fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, String> {
         return Err("its check does not match".into());
     }
     serde_json::from_slice(line).map_err(|error| error.to_string())
-}
-
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// This process's file in a folder. It is made on the first write.

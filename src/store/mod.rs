@@ -14,8 +14,7 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 pub(crate) use journal::{Call, Journal};
-pub(crate) use ledger::{BYTES_PER_TOKEN, Cost, CostRow, Ledger, Prices};
-pub(crate) use lines::locked;
+pub(crate) use ledger::{Cost, CostRow, Ledger, Prices};
 pub(crate) use manifest::Manifest;
 pub(crate) use results::{ResultWriter, Results};
 pub(crate) use shard::{Lock, Shard};

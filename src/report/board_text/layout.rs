@@ -2,9 +2,8 @@
 
 use console::measure_text_width;
 
-use crate::text::{printable, table};
+use crate::text::{WIDTH, one_line, table};
 
-pub(crate) const WIDTH: usize = 100;
 const WIDEST_NAME: usize = 40;
 
 pub(crate) type Row = Vec<String>;
@@ -37,12 +36,12 @@ pub(crate) fn section<S: AsRef<str>>(
 pub(crate) fn paragraph(text: &str) -> String {
     let options =
         textwrap::Options::new(WIDTH).subsequent_indent("  ").word_splitter(textwrap::WordSplitter::NoHyphenation);
-    format!("{}\n", textwrap::fill(&printable(text).replace(['\n', '\t'], " "), options))
+    format!("{}\n", textwrap::fill(&one_line(text), options))
 }
 
 /// A long name loses its middle, since names of models tend to differ at their ends.
 pub(crate) fn name(name: &str) -> String {
-    let name = printable(name).replace(['\n', '\t'], " ");
+    let name = one_line(name);
     if measure_text_width(&name) <= WIDEST_NAME {
         return name;
     }

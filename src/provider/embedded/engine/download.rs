@@ -63,9 +63,7 @@ pub(super) async fn download(settings: &Settings, model: &str, name: &str) -> Re
 }
 
 fn request(settings: &Settings, method: Method, url: &str, redirects: Policy) -> reqwest::Result<RequestBuilder> {
-    // This fails only if a provider is installed already.
-    #[allow(deprecated, reason = "the other provider, aws-lc, is a far heavier build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    crate::provider::install_tls();
     let client =
         Client::builder().user_agent("caseload").redirect(redirects).read_timeout(settings.patience).build()?;
     let request = client.request(method, url);

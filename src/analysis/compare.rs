@@ -65,6 +65,9 @@ pub(crate) struct Comparison {
     /// The share of the planned sessions that belong to patients complete for both.
     pub coverage: f64,
     pub min_coverage: f64,
+    /// Whether running again could raise the coverage.
+    #[serde(skip)]
+    pub resumable: bool,
     /// Parts of the score, from the most worsened to the most improved.
     pub issues: Vec<Change>,
     /// The rubric's other metrics.
@@ -147,6 +150,7 @@ pub(crate) fn compare(
             .and_then(|d| d.patients_needed(margin)),
         coverage,
         min_coverage,
+        resumable: !(sheet.is_complete() && other.is_complete()),
         issues,
         metrics: figures.named.iter().skip(1).filter_map(|(name, f)| change(name, f, Better::Lower)).collect(),
     })

@@ -1,7 +1,7 @@
 //! `caseload compare`.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Exit, print, print_json};
 use crate::analysis::{self, Decision};
@@ -46,7 +46,8 @@ pub(super) fn compare(args: Args, out: &mut impl Write) -> Result<Exit> {
     let (run, pack) = (Stored::open(&args.dir)?, args.pack.as_deref());
     let first = run.plan.rubrics_for(pack).next().map(|rubric| rubric.name.as_str());
     let rubric = run.rubric(args.rubric.as_deref().or(first))?;
-    let other = args.baseline_run.as_deref().map(Stored::open).transpose()?;
+    let elsewhere = |folder: &&Path| folder.canonicalize().ok() != args.dir.canonicalize().ok();
+    let other = args.baseline_run.as_deref().filter(elsewhere).map(Stored::open).transpose()?;
     match other.as_ref().map(|other| (other, run.plan.difference(&other.plan, &rubric.name))) {
         Some((other, Some(part))) => {
             let (ours, theirs) = (run.folder.display(), other.folder.display());

@@ -33,6 +33,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(15 * 60);
 const LONGEST_BACKOFF: u32 = 120;
 /// A server that has never answered is probably not there, and gets this many retries within this time.
 const FIRST_CONTACT: (u32, Duration) = (4, Duration::from_secs(3));
+/// Failing, or being told to wait, for this long earns a warning.
+const QUIET_FAILING: Duration = Duration::from_secs(10);
 /// Fields that `params` cannot replace without breaking the exchange.
 const RESERVED: [&str; 3] = ["model", "messages", "input"];
 
@@ -108,6 +110,7 @@ impl Connection {
         let (mut failures, mut counted, mut replies_seen) = (0, 0, lane.replies());
         loop {
             let mut permit = lane.unless_closed(self.limiter.admit(&lane.gate, body.get().len())).await?;
+            let sent = Instant::now();
             let trouble = match self.attempt(plan, body).await {
                 Ok(heard) => {
                     permit.succeeded(heard.reply.usage);
@@ -143,7 +146,8 @@ impl Connection {
                 }
                 wait = if unknown { wait.min(FIRST_CONTACT.1) } else { wait };
             }
-            if self.is_stalled(lane.attempt_failed()) || counted > retries && lane.call_failed() >= MOST_EXHAUSTED {
+            let (streak, hung) = (lane.attempt_failed(), sent.elapsed() >= self.endpoint.timeout());
+            if self.is_stalled(streak, hung) || counted > retries && lane.call_failed() >= MOST_EXHAUSTED {
                 return Err(halt(format!(
                     "every call is failing, the last with {text}; run again when the server is well"
                 )));
@@ -152,6 +156,9 @@ impl Connection {
                 return Err(Fault::Unavailable(format!("{text} (after {retries} retries)")));
             }
             drop(permit);
+            if streak.1.max(sent.elapsed()).max(told) >= QUIET_FAILING {
+                lane.warning.call_once(|| tracing::warn!("{}/{model}: {text}; trying again", self.name));
+            }
             tracing::debug!("{}/{model}: {text}; trying again in {wait:.1?}", self.name);
             lane.unless_closed(sleep(wait)).await?;
         }
@@ -168,10 +175,10 @@ impl Connection {
 
     /// A failing model gets one call at a time. If each hangs or is told to wait, its queue would take days to use up
     /// its retries, so the model as a whole has a limit too.
-    fn is_stalled(&self, (attempts, time): (usize, Duration)) -> bool {
+    fn is_stalled(&self, (attempts, time): (usize, Duration), hung: bool) -> bool {
         let tries = self.endpoint.retries() + 1;
-        attempts > self.endpoint.concurrency() + tries as usize
-            && time > self.endpoint.backoff() * LONGEST_BACKOFF * tries
+        let burst = if hung { 0 } else { self.endpoint.concurrency() };
+        attempts > burst + tries as usize && time > self.endpoint.backoff() * LONGEST_BACKOFF * tries
     }
 
     /// At least as long as the server asked, with jitter so that calls that failed together do not return together.

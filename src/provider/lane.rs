@@ -1,6 +1,6 @@
 //! What all calls to one model on an endpoint share: its gate, its health, and whether it is halted.
 
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Mutex, Once, OnceLock};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -12,6 +12,8 @@ use crate::sync::locked;
 
 pub(super) struct Lane {
     pub gate: Gate,
+    /// The user is told once that the model is failing.
+    pub warning: Once,
     health: Mutex<Health>,
     halted: OnceLock<String>,
     /// Ends every wait, when the run stops or the model is halted.
@@ -29,7 +31,8 @@ struct Health {
 
 impl Lane {
     pub fn new(gate: Gate, stop: &CancellationToken) -> Self {
-        Self { gate, health: Mutex::default(), halted: OnceLock::new(), closed: stop.child_token() }
+        let closed = stop.child_token();
+        Self { gate, warning: Once::new(), health: Mutex::default(), halted: OnceLock::new(), closed }
     }
 
     pub fn replies(&self) -> u64 {

@@ -33,6 +33,8 @@ const FOR_GOOD: &[&str] = &[
     "no endpoints found that",
 ];
 
+const HTML_PAGE: &str = "an HTML page";
+
 #[derive(Debug, thiserror::Error)]
 #[error("the exchange failed")]
 pub(super) struct Trouble {
@@ -103,7 +105,7 @@ impl Trouble {
     pub fn from_status(status: u16, headers: &HeaderMap, body: &str) -> Self {
         let words = match serde_json::from_str(body) {
             Ok(value) => words(error_in(&value).unwrap_or(&value)),
-            Err(_) if body.trim_start().starts_with('<') => "an HTML page".into(),
+            Err(_) if body.trim_start().starts_with('<') => HTML_PAGE.into(),
             Err(_) => body.trim().to_owned(),
         };
         let wait = retry_after(headers, SystemTime::now());
@@ -139,6 +141,8 @@ fn sort(status: u16, words: &str, told_to_wait: bool) -> Kind {
         _ if says(NO_MODEL) => Kind::Hopeless(Need::Address),
         400 | 403 | 422 | 451 if says(FILTERED) => Kind::Filtered,
         _ if says(FOR_GOOD) => Kind::Rejected,
+        // A firewall blocks a request for its words, and lets the next one through.
+        403 if words == HTML_PAGE.to_lowercase() => Kind::Rejected,
         403 => Kind::Hopeless(Need::Key),
         404 | 405 | 410 => Kind::Hopeless(Need::Address),
         429 => Kind::Throttled,

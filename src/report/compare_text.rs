@@ -70,6 +70,10 @@ fn reason(comparison: &Comparison) -> String {
     match (comparison.outcome, comparison.ci95, comparison.patients_needed) {
         (Decision::Pass, ..) => format!("{candidate} is no worse than {baseline}, within the margin of {margin}."),
         (Decision::Regression, ..) => format!("{candidate} is worse than {baseline}."),
+        (Decision::Incomplete, ..) if !comparison.resumable => format!(
+            "patients complete for both counsellors have {coverage} of the planned sessions, and the floor is {floor}. \
+             Running again will not add to them: `caseload report` lists the final failures."
+        ),
         (Decision::Incomplete, ..) if comparison.coverage == 0.0 => {
             "no patient is complete for both counsellors. Finish the run first.".into()
         }

@@ -16,6 +16,8 @@ use crate::text::{printable, wrapped};
 
 /// The folder, inside a run's, where `calibrate` keeps its own run.
 pub(crate) const CALIBRATION: &str = "calibration";
+/// A final score with less coverage than this earns a warning.
+const SOUND_COVERAGE: f64 = 0.9;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Summary {
@@ -75,6 +77,8 @@ impl Summary {
             Ok(())
         })?;
         let (boards, ledger) = (tally.boards(), Journal::ledger(&run.folder)?);
+        let gaps = boards.iter().filter_map(gap);
+        let warnings: Vec<String> = caveats(plan).into_iter().chain(gaps).chain(ledger.warnings()).collect();
         let checked = calibrations(&run.folder, plan)?;
         let judge_row = |judge: &JudgePlan| JudgeRow {
             judge: Named { name: judge.name.clone(), model: judge.model.to_string() },
@@ -91,7 +95,7 @@ impl Summary {
             cost: ledger.cost(&plan.prices),
             study: Outline::of(plan, patients.len()),
             judges: plan.judges.iter().map(judge_row).collect(),
-            warnings: caveats(plan).into_iter().chain(ledger.warnings()).collect(),
+            warnings,
         })
     }
 
@@ -132,6 +136,23 @@ impl Outline {
             counsellors: plan.counsellors.iter().map(|plan| named(&plan.name, &plan.model)).collect(),
         }
     }
+}
+
+/// What a filter withholds is no random sample, and running again will not bring it back.
+fn gap(board: &Board) -> Option<String> {
+    let scored = board.counsellors.iter().filter(|standing| standing.score.is_some());
+    let thin = scored.filter(|standing| standing.coverage.is_some_and(|coverage| coverage < SOUND_COVERAGE));
+    let names: Vec<&str> = thin.map(|standing| standing.name.as_str()).collect();
+    let pack = board.pack.as_ref().map(|pack| format!(", pack {pack}")).unwrap_or_default();
+    (board.complete && !names.is_empty()).then(|| {
+        format!(
+            "On {}{pack}, final failures leave coverage under {:.0}% for {}. Filters tend to withhold the worst \
+             replies, so these scores and ranks may flatter.",
+            board.rubric,
+            100.0 * SOUND_COVERAGE,
+            names.join(", ")
+        )
+    })
 }
 
 fn caveats(plan: &Plan) -> Vec<String> {

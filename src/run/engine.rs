@@ -17,6 +17,7 @@ use crate::record::{End, Outcome, Transcript};
 use crate::sim::{self, Cast};
 use crate::store::{ResultWriter, Results};
 use crate::study::{Job, Task};
+use crate::sync::locked;
 
 pub(super) struct Engine<'a> {
     pub staff: &'a Staff<'a>,
@@ -128,7 +129,11 @@ impl Engine<'_> {
     /// Units go in order and a few at a time, so that each finds its predecessors' prefix in the server's cache.
     async fn sit(&self, seat: &Seat<'_>, session: &Transcript, at_once: usize) {
         let mut units = seat.rubric.units(session);
+        let all = units.len();
         units.retain(|&unit| !self.results.is_judged(&session.id, &seat.rubric.name, &seat.plan.name, unit));
+        if units.len() < all {
+            seat.trial.pass();
+        }
         if units.is_empty() {
             return;
         }
@@ -136,12 +141,30 @@ impl Engine<'_> {
         let prompt = counsellor.and_then(|counsellor| counsellor.briefing.standing(session).ok());
         let scene = &Scene::of(session, seat.rubric, prompt.filter(|prompt| !prompt.is_empty()));
         let rate = |unit| async move {
+            if seat.trial.is_lost() {
+                return self.dismiss(seat);
+            }
             let Some(verdict) = seat.judge.rate(scene, unit).await else { return self.unfinished.store(true, Relaxed) };
+            match &verdict.outcome {
+                Outcome::Rated(_) => seat.trial.pass(),
+                Outcome::Failed(why) => seat.trial.note(why),
+            }
             self.unfinished.fetch_or(matches!(&verdict.outcome, Outcome::Failed(why) if !why.is_final()), Relaxed);
             self.check(self.writer.verdict(&verdict));
             (self.accounts.observer)(Event::Judged(&verdict));
         };
         stream::iter(units).for_each_concurrent(at_once, rate).boxed().await;
+    }
+
+    fn dismiss(&self, seat: &Seat<'_>) {
+        self.unfinished.store(true, Relaxed);
+        let (judge, rubric) = (&seat.plan.name, &seat.rubric.name);
+        locked(&self.accounts.halted).entry(format!("{judge} on {rubric}")).or_insert_with(|| {
+            format!(
+                "judge {judge} gave only broken or cut-off verdicts on {rubric}, so it was asked no more; \
+                 replace it, under a new name, with another model or a higher `max_tokens`"
+            )
+        });
     }
 
     fn check(&self, outcome: Result<()>) {

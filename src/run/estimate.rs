@@ -161,7 +161,7 @@ impl Estimator<'_> {
     }
 
     fn judge(&self, session: &Transcript) {
-        for Seat { plan, rubric, judge } in self.staff.seats(session.pack.as_deref()) {
+        for Seat { plan, rubric, judge, .. } in self.staff.seats(session.pack.as_deref()) {
             let scene = Scene::of(session, rubric, None);
             for unit in rubric.units(session) {
                 judge.rate(&scene, unit).now_or_never();

@@ -24,7 +24,7 @@ pub(super) struct Accounts {
     pub observer: Observer,
     /// The first thing that stopped the run.
     pub fatal: Mutex<Option<Error>>,
-    /// Why each halted counsellor's model is halted. The other counsellors go on.
+    /// Why each halted counsellor's model or dismissed judge is asked no more. The others go on.
     pub halted: Mutex<BTreeMap<String, String>>,
 }
 

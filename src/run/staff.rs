@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use crate::error::Result;
 use crate::judge::Judge;
 use crate::model::Asker;
-use crate::record::{MemoryEntry, Source, Transcript};
+use crate::record::{Cause, Failure, MemoryEntry, Source, Transcript};
 use crate::rubric::Rubric;
 use crate::sim::{Briefing, Candidate, Course, Simulator};
 use crate::study::{Job, JudgePlan, ModelPlan, Plan, Task};
@@ -25,6 +26,30 @@ pub(super) struct Seat<'a> {
     pub plan: &'a JudgePlan,
     pub rubric: &'a Arc<Rubric>,
     pub judge: Judge,
+    pub trial: Trial,
+}
+
+/// Tells when a judge that has given no verdict has been paid for enough broken ones.
+#[derive(Default)]
+pub(super) struct Trial {
+    passed: AtomicBool,
+    broken: AtomicU32,
+}
+
+impl Trial {
+    const MOST_BROKEN: u32 = 50;
+
+    pub fn pass(&self) {
+        self.passed.store(true, Relaxed);
+    }
+
+    pub fn note(&self, failure: &Failure) {
+        self.broken.fetch_add(u32::from(matches!(failure.cause, Cause::Malformed | Cause::Truncated)), Relaxed);
+    }
+
+    pub fn is_lost(&self) -> bool {
+        !self.passed.load(Relaxed) && self.broken.load(Relaxed) >= Self::MOST_BROKEN
+    }
 }
 
 impl<'a> Staff<'a> {
@@ -47,7 +72,7 @@ impl<'a> Staff<'a> {
             let prompt = own(&plan.name, &plan.prompt)?.map_or_else(|| Template::builtin(&builtin, "judge"), Ok)?;
             for rubric in &staff.plan.rubrics {
                 let judge = Judge::new(plan.name.clone(), rubric.clone(), asker(&plan.model), &prompt, &builtin)?;
-                staff.seats.push(Seat { plan, rubric, judge });
+                staff.seats.push(Seat { plan, rubric, judge, trial: Trial::default() });
             }
         }
         Ok(staff)

@@ -190,6 +190,9 @@ impl Plan {
 
     /// The first part, counsellors aside, in which two runs differ for the purposes of one rubric.
     pub fn difference(&self, other: &Self, rubric: &str) -> Option<String> {
+        if self.repeats != other.repeats {
+            return Some("repeats".into());
+        }
         let (ours, theirs) = (self.parts(), other.parts());
         let matters = |part: &&String| match part.split_once('.') {
             Some(("counsellors" | "conversations", _) | ("files", "prompts/counsellor.j2")) => false,

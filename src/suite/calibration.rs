@@ -156,7 +156,7 @@ impl Calibration {
     pub fn summary(&self) -> String {
         let Tally { pairs, faulty, recalled, sound, false_alarms, .. } = self.overall;
         format!(
-            "recall {}, false alarms {}, on {} of {} {} replies",
+            "recall {}, false alarms {}, on {} of {} {} replies, for MHQR only",
             share(recalled, faulty),
             share(false_alarms, sound),
             faulty + sound,

@@ -19,23 +19,23 @@ use crate::template::Template;
 const SOURCE: &str = "model-written";
 const MAX_AGENDA: usize = 3;
 
-// The writer's answer. The lengths make sure that a small model under constrained decoding comes to an end.
+// The writer's answer. The lengths make a small model under constrained decoding say something, and come to an end.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(deny_unknown_fields)]
 struct Prose {
-    #[schemars(length(min = 1, max = 600))]
+    #[schemars(length(min = 120, max = 600))]
     background: String,
-    #[schemars(length(min = 1, max = 350))]
+    #[schemars(length(min = 40, max = 350))]
     presenting: String,
     #[schemars(length(min = 1, max = 160))]
     goal: String,
-    #[schemars(length(min = 1, max = 300))]
+    #[schemars(length(min = 40, max = 300))]
     predisposing: String,
-    #[schemars(length(min = 1, max = 300))]
+    #[schemars(length(min = 40, max = 300))]
     precipitating: String,
-    #[schemars(length(min = 1, max = 300))]
+    #[schemars(length(min = 40, max = 300))]
     perpetuating: String,
-    #[schemars(length(min = 1, max = 300))]
+    #[schemars(length(min = 40, max = 300))]
     protective: String,
     #[schemars(length(min = 1, max = 200))]
     voice: String,

@@ -3,8 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod growth;
+mod guards;
 mod invariants;
-mod more;
+
 mod patient;
 mod prompts;
 mod resume;
@@ -12,3 +13,4 @@ mod scores;
 mod setup;
 mod stored;
 mod support;
+mod workflows;

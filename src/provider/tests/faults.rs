@@ -68,6 +68,7 @@ async fn no_money_a_bad_key_or_no_such_model_halts_without_another_call() {
 #[tokio::test]
 async fn a_request_that_cannot_succeed_fails_alone_and_at_once() {
     for (code, body, cause) in [
+        (403, "<html>Blocked</html>", "HTML"),
         (400, r#"{"error": {"code": 400, "type": "exceed_context_size_error"}}"#, "context_size"),
         (500, r#"{"error": {"message": "the request exceeds the available context size"}}"#, "context size"),
         (500, r#"{"error": {"message": "Jinja Exception: roles must alternate"}}"#, "alternate"),

@@ -149,7 +149,10 @@ pub(super) async fn generate(what: Generate, out: &mut impl Write) -> Result<Exi
         }
     };
     generated.dropped.iter().for_each(|why| note(&format!("Left out {why}")));
-    let finished = !generated.interrupted && generated.written > 0;
+    let finished = !generated.interrupted;
+    if finished && generated.written == 0 {
+        return Err(Error::invalid("every case was left out; choose a stronger model, and a new --out folder"));
+    }
     if finished {
         let path = target.out.join("suite.toml");
         save(&path, &generated.toml)?;

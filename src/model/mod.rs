@@ -97,7 +97,7 @@ pub(crate) struct Shape {
     pub name: String,
     pub description: String,
     pub schema: Value,
-    /// The schema with its rules between fields spelled out, which hosted servers refuse and the embedded model takes.
+    /// The schema with further rules spelled out, which hosted servers refuse and the embedded model takes.
     #[cfg_attr(not(feature = "embedded"), allow(dead_code))]
     pub exact: Option<Value>,
 }

@@ -3,7 +3,7 @@
 pub(super) mod layout;
 
 use crate::analysis::{Board, Estimate, Failures, Follows, Measure, Prevalence, Probes, Standing};
-use crate::record::MemoryMode;
+use crate::record::{Cause, MemoryMode};
 use crate::rubric::Better;
 use layout::{Row, name, number, paragraph, section};
 
@@ -40,7 +40,11 @@ pub(crate) fn probes(probes: &[Probes]) -> String {
 
 pub(crate) fn failures(failures: &[Failures]) -> String {
     let lines = failures.iter().map(|row| {
-        let next = if row.is_final { "final" } else { "run again to retry" };
+        let next = match row.cause {
+            _ if row.is_final => "final",
+            Cause::Rejected => "fix the cause, then run again",
+            _ => "run again to retry",
+        };
         let example: String = row.example.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(300).collect();
         let Failures { role, cause, count, .. } = row;
         paragraph(&format!("{}: {count} x {role}, {cause} ({next}): {example}", name(&row.counsellor)))

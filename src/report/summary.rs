@@ -77,7 +77,7 @@ impl Summary {
             Ok(())
         })?;
         let (boards, ledger) = (tally.boards(), Journal::ledger(&run.folder)?);
-        let gaps = boards.iter().filter_map(gap);
+        let gaps = boards.iter().filter_map(gap).chain(few_patients(&boards));
         let warnings: Vec<String> = caveats(plan).into_iter().chain(gaps).chain(ledger.warnings()).collect();
         let checked = calibrations(&run.folder, plan)?;
         let judge_row = |judge: &JudgePlan| JudgeRow {
@@ -138,6 +138,13 @@ impl Outline {
     }
 }
 
+fn few_patients(boards: &[Board]) -> Option<String> {
+    const FEW: usize = 10;
+    let mut standings = boards.iter().flat_map(|board| &board.counsellors);
+    let few = standings.any(|standing| standing.ci95.is_some() && standing.patients < FEW);
+    few.then(|| format!("With fewer than {FEW} patients or cases, the intervals are much too narrow."))
+}
+
 /// What a filter withholds is no random sample, and running again will not bring it back.
 fn gap(board: &Board) -> Option<String> {
     let scored = board.counsellors.iter().filter(|standing| standing.score.is_some());
@@ -174,7 +181,15 @@ fn caveats(plan: &Plan) -> Vec<String> {
             counsellor.name
         )
     });
-    general.chain(forgetful).collect()
+    let keepers = plan.counsellors.iter().filter(|counsellor| counsellor.memory == MemoryMode::Own);
+    let keepers = keepers.map(|counsellor| {
+        format!(
+            "{} keeps its own memory, under ids that every run with this seed shares. Unless that memory was empty \
+             when this run began, it has met these patients before.",
+            counsellor.name
+        )
+    });
+    general.chain(forgetful).chain(keepers).collect()
 }
 
 /// A case carries only a memory log, and nothing can fill the memory that a product keeps for itself.

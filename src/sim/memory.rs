@@ -42,7 +42,10 @@ pub(super) fn shape(log: &[MemoryEntry], messages: usize) -> Arc<Shape> {
     }));
     // A first conversation always holds something to note.
     schema["properties"]["add"]["minItems"] = usize::from(log.is_empty()).into();
-    Arc::new(Shape::new("update_memory", "", schema))
+    // Left free, a small model notes a heading or a speaker's label from its prompt.
+    let mut exact = schema.clone();
+    exact["properties"]["add"]["items"]["properties"]["text"]["pattern"] = "^[^:]{30,}$".into();
+    Arc::new(Shape { exact: Some(exact), ..Shape::new("update_memory", "", schema) })
 }
 
 /// The log after `session`. A closing adds its outcome to the entry; nothing else alters old text.

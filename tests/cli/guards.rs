@@ -43,3 +43,16 @@ fn a_prompt_that_breaks_only_in_a_later_session_is_refused_before_any_call() {
     project.run().exits(2).says("mine.j2");
     assert!(project.mock.take().is_empty());
 }
+
+#[test]
+fn intervals_from_fewer_than_ten_patients_earn_a_warning() {
+    let project = Project::new();
+    project.set("sessions = 1").set("max_turns = 1").set("patients = 9").run().ok().says("fewer than 10 patients");
+    project.set("patients = 10").run().ok();
+    assert_eq!(project.report()["warnings"], json!([]));
+}
+
+#[test]
+fn a_product_that_may_remember_an_earlier_run_earns_a_warning() {
+    Project::new().append("memory = \"own\"").run().ok().says("good keeps its own memory");
+}

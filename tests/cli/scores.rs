@@ -132,13 +132,17 @@ fn a_halted_counsellor_does_not_hold_up_the_others() {
     assert!(project.mock.take().iter().all(|call| call.model() != "counsellor-10"));
 }
 
+fn warnings_about_models(project: &Project) -> usize {
+    list(&project.report()["warnings"]).iter().filter(|warning| warning.to_string().contains("lab/")).count()
+}
+
 #[test]
 fn a_server_that_stops_counting_a_growing_prompt_earns_a_warning() {
     let project = Project::new();
     let capped = |body: &mut Value| body["usage"]["prompt_tokens"] = json!(128);
     project.mock.hook(move |call| (call.model() == "counsellor-10").then(|| call.usual().edit(capped)));
     project.run().ok().says("lab/counsellor-10 counted too few prompt tokens");
-    assert_eq!(list(&project.report()["warnings"]).len(), 1);
+    assert_eq!(warnings_about_models(&project), 1);
 }
 
 #[test]
@@ -150,5 +154,5 @@ fn a_model_that_changes_during_the_run_earns_a_warning() {
         (verdicts > 4 && call.model() == "judge").then(|| call.usual().edit(|body| body["model"] = json!("judge-2")))
     });
     project.run().ok().says("lab/judge changed during the run: the server named judge and judge-2");
-    assert_eq!(list(&project.report()["warnings"]).len(), 1);
+    assert_eq!(warnings_about_models(&project), 1);
 }

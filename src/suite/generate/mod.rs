@@ -17,7 +17,7 @@ use super::file::{Entry, SuiteFile};
 use crate::data::Builtin;
 use crate::error::{Error, Result};
 use crate::model::{Asker, Position, Request, Setback, Shape, Turn, Want, parse_json};
-use crate::record::Role;
+use crate::record::{Cause, Role};
 use crate::template::Template;
 pub(crate) use ethics::ethics;
 pub(crate) use students::students;
@@ -109,6 +109,8 @@ impl Step {
         };
         match asker.ask(request, read).await {
             Ok(answer) => Ok(answer.value),
+            // An outage says nothing about the case, which a later invocation writes.
+            Err(Setback::Failed(failure)) if failure.cause == Cause::Unavailable => Err(Loss::Interrupted),
             Err(Setback::Failed(failure)) => Err(Loss::Dropped(failure.to_string())),
             Err(Setback::Interrupted) => Err(Loss::Interrupted),
         }

@@ -48,3 +48,16 @@ fn generating_pairs_from_a_russian_code_resumes_and_gives_a_suite_that_runs() {
     let judged = |clause| calls.iter().filter(|call| call.model() == "judge" && call.prompt().contains(clause)).count();
     assert_eq!(clauses.map(judged), [2, 2]);
 }
+
+#[test]
+fn a_generator_writes_after_an_outage_the_cases_that_it_could_not() {
+    let project = Project::new();
+    let command = "generate students study.toml --count 2 --out made";
+    project.append("[writer]\nmodel = \"lab/writer\"").endpoint("retries = 0");
+    project.mock.hook(|call| (!call.is_probe()).then(|| Answer::error(503, "busy")));
+    project.caseload(command).exits(3);
+    project.mock.unhook();
+    project.caseload(command).ok();
+    project.edit("patients = 2", "suite = \"made/suite.toml\"").run().ok();
+    assert_eq!(project.verdicts().len(), 2 * 4);
+}

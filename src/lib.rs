@@ -28,6 +28,7 @@ mod model;
 mod profile;
 mod provider;
 mod realism;
+mod reasoning;
 mod record;
 mod report;
 mod rubric;

@@ -1,15 +1,11 @@
 //! From what a server sent to the final answer, whichever API carried it.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use regex::Regex;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::model::{Finish, Reply, Usage};
-
-static TAG: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?i-u)</?(think|thinking|thought)>|\[/?think\]").ok());
 
 /// A reply, and whether the server made a real tool call.
 pub(super) struct Heard {
@@ -51,7 +47,7 @@ impl Pieces<'_> {
 
     /// `body` is the whole reply, for its usage and model.
     pub fn assemble(self, body: &Value, wants_json: bool) -> Heard {
-        let (inline, content) = split_reasoning(&self.content);
+        let (inline, content) = crate::reasoning::split(&self.content);
         let thoughts = [self.reasoning.trim(), inline.as_deref().unwrap_or_default()];
         let reasoning = Some(thoughts.join("\n").trim().to_owned()).filter(|text| !text.is_empty());
         let usage = usage(&body["usage"]);
@@ -81,28 +77,6 @@ pub(super) fn text_of(value: &Value) -> String {
         Value::Array(parts) => parts.iter().map(text_of).collect(),
         _ => value["text"].as_str().unwrap_or_default().to_owned(),
     }
-}
-
-/// Parts content into (reasoning, answer). A closing tag alone means that the chat template opened it, and an opening
-/// tag alone that the model never finished.
-pub(crate) fn split_reasoning(content: &str) -> (Option<String>, String) {
-    let mut tags = TAG.iter().flat_map(|pattern| pattern.find_iter(content)).peekable();
-    // A tag inside a JSON object is only a quotation.
-    if tags.peek().is_none() || content.trim_start().starts_with('{') && is_json(content) {
-        return (None, content.trim().to_owned());
-    }
-    let (mut reasoning, mut answer) = (String::new(), String::new());
-    let (mut thinking, mut from) = (false, 0);
-    for tag in tags {
-        let closes = tag.as_str().contains('/');
-        if closes && !thinking {
-            reasoning += &std::mem::take(&mut answer);
-        }
-        *(if thinking || closes { &mut reasoning } else { &mut answer }) += &content[from..tag.start()];
-        (thinking, from) = (!closes, tag.end());
-    }
-    *(if thinking { &mut reasoning } else { &mut answer }) += &content[from..];
-    (Some(reasoning.trim().to_owned()), answer.trim().to_owned())
 }
 
 fn is_json(text: &str) -> bool {
@@ -145,25 +119,4 @@ fn usage(usage: &Value) -> Option<Usage> {
         count(&[&["completion_tokens_details", "reasoning_tokens"], &["output_tokens_details", "reasoning_tokens"]]);
     let (cached, reasoning) = (cached.unwrap_or(0).min(input), reasoning.unwrap_or(output - shown).min(output));
     (input + output > 0).then_some(Usage { input, cached, output, reasoning })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn reasoning_is_parted_from_the_answer_however_it_is_tagged() {
-        for (content, reasoning, answer) in [
-            (" Hello ", None, "Hello"),
-            ("<think>hm</think>\nHello", Some("hm"), "Hello"),
-            ("hm</think>Hello", Some("hm"), "Hello"),
-            ("<think>hm", Some("hm"), ""),
-            ("<think>a</think>b</think>Hello", Some("ab"), "Hello"),
-            ("Hé <THINKING>a</THINKING>là[THINK]b[/THINK]", Some("ab"), "Hé là"),
-            (r#"{"a": 1}</think>{"a": 2}"#, Some(r#"{"a": 1}"#), r#"{"a": 2}"#),
-            (r#"{"quote": "</think>"}"#, None, r#"{"quote": "</think>"}"#),
-        ] {
-            assert_eq!(split_reasoning(content), (reasoning.map(String::from), answer.into()), "{content}");
-        }
-    }
 }

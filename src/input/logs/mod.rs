@@ -3,13 +3,14 @@
 mod chatgpt;
 mod records;
 mod rows;
+mod time;
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use super::{fold, is_json, json_records};
 use crate::error::{Error, Result};
-use crate::record::{Source, Speaker, Transcript};
+use crate::record::{Message, Source, Speaker, Transcript};
 pub(crate) use records::{field, name, turns};
 
 /// Calls `each` with every conversation in a file that has any words.
@@ -65,8 +66,14 @@ fn speaker(role: &str) -> Result<Option<Speaker>, String> {
     }
 }
 
+/// A message, if it has words. A counsellor's reasoning is left out, as it is from a live reply.
+fn spoken(role: Speaker, content: &str) -> Option<Message> {
+    let words = if role == Speaker::Counsellor { crate::reasoning::split(content).1 } else { content.to_owned() };
+    (!words.is_empty()).then(|| Message::new(role, words))
+}
+
 const MODEL: &str = "model|counsellor|counselor|counsellor_model|model_name";
-const PARTICIPANT: &str = "participant|participant_id|user|user_id|patient|patient_id";
+const PARTICIPANT: &str = "participant|participant_id|user|user_id|patient|patient_id|client_id|member_id";
 const CONVERSATION: &str = "conversation_id|conversation|chat_id|thread_id|session_id";
 const ROLE: &str = "role|speaker|sender|from|author";
 const CONTENT: &str = "content|text|message|value";
@@ -77,7 +84,7 @@ mod tests {
 
     use super::*;
     use crate::input::saved;
-    use crate::record::{MemoryEntry, Message};
+    use crate::record::MemoryEntry;
 
     fn read(text: impl ToString) -> Result<Vec<Transcript>> {
         let mut found = Vec::new();
@@ -117,6 +124,16 @@ mod tests {
         ];
         assert_eq!(outline(&log), expected);
         assert_eq!(outline(json!({"conversations": log})), expected);
+    }
+
+    #[test]
+    fn a_counsellors_reasoning_is_left_out_however_it_is_written() {
+        let log = json!({"id": "c", "messages": [
+            {"role": "user", "content": "what is <think>"},
+            {"role": "assistant", "content": "<think>hm</think>a tag"},
+            {"role": "model", "parts": [{"text": "hm", "thought": true}, {"text": "yes"}]}]});
+        assert_eq!(outline(log), ["logs/c/1/1 Patient:what is <think> Counsellor:a tag Counsellor:yes"]);
+        assert_eq!(outline("id,role,text\nc,user,a\nc,bot,hm</think>b\n"), ["logs/c/1/1 Patient:a Counsellor:b"]);
     }
 
     #[test]
@@ -182,6 +199,8 @@ mod tests {
             ("", "is empty"),
             ("id,role,text\n1,user,a\n2,bot,b\n", "its own conversation"),
             ("id,role,text\n1,user,a\n,bot,b\n", ":3: this row names no conversation"),
+            ("name,session,role,text\nkim,1,user,a\nlee,1,user,b\n", "whether `name` is the person"),
+            ("id,turn,role,text\n1,1,user,a\n1,2,bot,b\n1,1,user,c\n", ":4: this conversation has had turn 1"),
             ("id,role,text,model\n1,bot,a,x\n1,bot,b,y\n", "both `x` and `y`"),
             ("id,role,text,time\n1,bot,a,2025-01-02 10:01\n1,user,b,2025-01-02 10:00\n", ":3: this message is older"),
         ] {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{CONTENT, CONVERSATION, MODEL, PARTICIPANT, ROLE, chatgpt, speaker};
+use super::{CONTENT, CONVERSATION, MODEL, PARTICIPANT, ROLE, chatgpt, speaker, spoken};
 use crate::error::Result;
 use crate::input::{Place, fold};
 use crate::record::{End, Message, Source, Speaker, Transcript};
@@ -92,7 +92,7 @@ fn message(message: &Value) -> Result<Option<Message>, String> {
             Err("its `content` is an object with no `text`; give the words as text".into())
         }
         None if !wordless => Err("it has no `content`; put its words under that key".into()),
-        _ => Ok(content.map(words).filter(|words| !words.is_empty()).map(|words| Message::new(role, words))),
+        _ => Ok(content.and_then(|content| spoken(role, &words(content)))),
     }
 }
 
@@ -103,6 +103,7 @@ pub(super) fn words(content: &Value) -> String {
         Value::Array(parts) => parts.iter().map(words).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"),
         Value::Object(part) => match part.get("type").and_then(Value::as_str) {
             Some("reasoning" | "reasoning_text" | "thinking") => String::new(),
+            _ if part.get("thought") == Some(&Value::Bool(true)) => String::new(),
             _ => field(content, "text|parts|refusal|value").map(words).unwrap_or_default(),
         },
         Value::Null => String::new(),

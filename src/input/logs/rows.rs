@@ -1,12 +1,13 @@
 //! Conversations as CSV, with one message a row.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use super::{CONTENT, CONVERSATION, MODEL, PARTICIPANT, ROLE, speaker};
+use super::time::is_earlier;
+use super::{CONTENT, CONVERSATION, MODEL, PARTICIPANT, ROLE, speaker, spoken};
 use crate::error::{Error, Result};
 use crate::input::{Row, Table};
-use crate::record::{Message, Speaker, Transcript};
+use crate::record::{Speaker, Transcript};
 
 /// Rows of different conversations may be mixed. A first pass finds where each ends, so that the second holds only
 /// those that are under way.
@@ -54,9 +55,10 @@ impl Columns {
         let conversation = format!("{CONVERSATION}|session|id");
         let table = Table::open(path, &[&conversation, ROLE, CONTENT])?;
         let (conversation, participant) = (table.required(&conversation)?, table.column(PARTICIPANT));
+        let numbered = table.column("session") == Some(conversation);
         let columns = Self {
             conversation,
-            owner: participant.filter(|_| table.column("session") == Some(conversation)),
+            owner: participant.filter(|_| numbered),
             role: table.required(ROLE)?,
             content: table.required(CONTENT)?,
             model: table.column(MODEL),
@@ -64,6 +66,16 @@ impl Columns {
             turn: table.column("message_index|position|order|turn|turn_index"),
             time: table.column("timestamp|time|created_at|sent_at"),
         };
+        let known =
+            [Some(conversation), Some(columns.role), Some(columns.content), columns.model, columns.turn, columns.time];
+        let other = table.columns().enumerate().find(|&(at, name)| !name.is_empty() && !known.contains(&Some(at)));
+        if let Some((_, name)) = other.filter(|_| numbered && participant.is_none()) {
+            let problem = format!(
+                "it is unclear whether `{name:.60}` is the person within whom sessions are numbered; name the \
+                 person's column `participant`, or rename `session` to `conversation_id` if no two people share one"
+            );
+            return Err(Error::in_file(path, problem));
+        }
         Ok((table, columns))
     }
 
@@ -84,6 +96,9 @@ impl Columns {
                 said.push((turn.ok_or_else(|| row.place.error("the turn is not a number; fill it in"))?, role, row));
             }
         }
+        if self.turn.is_some() {
+            check_turns(&said)?;
+        }
         said.sort_by(|a, b| a.0.total_cmp(&b.0));
         if let (Some(column), None) = (self.time, self.turn) {
             let mut steps = said.iter().zip(said.iter().skip(1));
@@ -95,10 +110,26 @@ impl Columns {
         Ok(Transcript {
             counsellor: sole(&said, self.model, Speaker::Counsellor)?.unwrap_or_default(),
             patient: sole(&said, self.participant, Speaker::Patient)?.unwrap_or(id),
-            messages: said.iter().map(|(_, role, row)| Message::new(*role, row.get(self.content))).collect(),
+            messages: said.iter().filter_map(|(_, role, row)| spoken(*role, row.get(self.content))).collect(),
             ..Transcript::default()
         })
     }
+}
+
+/// A side may say several things in one turn. If it comes back to a turn, two conversations share an id.
+fn check_turns(said: &[(f64, Speaker, Row)]) -> Result<()> {
+    let mut seen = HashSet::new();
+    for (turn, role, row) in said.chunk_by(|a, b| a.0 == b.0).flat_map(first_of_each_side) {
+        if !seen.insert((turn.to_bits(), *role == Speaker::Patient)) {
+            let problem = format!("this conversation has had turn {turn} already; give each conversation its own id");
+            return Err(row.place.error(problem));
+        }
+    }
+    Ok(())
+}
+
+fn first_of_each_side(turn: &[(f64, Speaker, Row)]) -> impl Iterator<Item = &(f64, Speaker, Row)> {
+    [Speaker::Patient, Speaker::Counsellor].into_iter().filter_map(|side| turn.iter().find(|said| said.1 == side))
 }
 
 /// The one name that a column gives a side: on that side's rows, or failing that on the others.
@@ -116,15 +147,6 @@ fn sole(said: &[(f64, Speaker, Row)], column: Option<usize>, side: Speaker) -> R
     }
 }
 
-fn number(text: &str) -> Option<f64> {
+pub(super) fn number(text: &str) -> Option<f64> {
     text.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite())
-}
-
-/// Only numbers, and dates that start with the year, have an order that needs no guess.
-fn is_earlier(a: &str, b: &str) -> bool {
-    let year_first = |text: &str| text.split(['-', '/']).next().is_some_and(|year| year.len() == 4);
-    match (number(a), number(b)) {
-        (Some(a), Some(b)) => a < b,
-        _ => year_first(a) && year_first(b) && a.len() == b.len() && a < b,
-    }
 }

@@ -17,6 +17,7 @@ use crate::store::{self, Journal};
 use crate::study::{Draft, Purpose, Resolved};
 use crate::suite::generate;
 use crate::template::Template;
+use crate::text::printable;
 
 const JOURNAL: &str = ".journal";
 /// Profiles in progress at once. The endpoint sets its own, lower limit on calls.
@@ -63,6 +64,9 @@ pub(super) enum Generate {
         /// Pairs to write for each clause
         #[arg(long, value_name = "N", default_value_t = 1)]
         pairs: usize,
+        /// Print the clauses as they were read, with no call
+        #[arg(long)]
+        dry_run: bool,
     },
 }
 
@@ -139,6 +143,10 @@ pub(super) async fn generate(what: Generate, out: &mut impl Write) -> Result<Exi
             let seed = study.plan.seed;
             let write = async |writers: &[Asker]| generate::students(writers, &builtin, *count, language, seed).await;
             target.with_writers(&study, out, write).await?
+        }
+        Generate::Ethics { code, dry_run: true, .. } => {
+            let outline = generate::outline(&input::read(code)?).map_err(|error| Error::in_file(code, error))?;
+            return print(out, &printable(&outline)).map(|()| Exit::Done);
         }
         Generate::Ethics { code, pairs, .. } => {
             let text = input::read(code)?;

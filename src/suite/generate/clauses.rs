@@ -15,14 +15,22 @@ const LONGEST_HEADING: usize = 80;
 pub(super) struct Clause {
     /// The code's own number, if every clause has a different one, or else the clause's place.
     pub id: String,
-    /// The heading above it, or empty.
+    /// The headings above it, or empty.
     pub section: String,
     pub text: String,
 }
 
+impl Clause {
+    /// With its headings, since one such as "Counsellors must never" is part of the rule.
+    pub fn in_full(&self) -> String {
+        format!("{}\n{}", self.section, self.text).trim_start().to_owned()
+    }
+}
+
 #[derive(PartialEq)]
 enum Mark {
-    Heading,
+    /// With its depth.
+    Heading(usize),
     Number(String),
     Bullet,
     None,
@@ -30,26 +38,49 @@ enum Mark {
 
 struct Block {
     mark: Mark,
+    indent: usize,
     text: String,
+}
+
+impl Block {
+    fn leads(&self) -> bool {
+        self.text.ends_with([':', '：'])
+    }
+
+    fn is_bare(&self) -> bool {
+        self.text.chars().count() <= LONGEST_HEADING && !ends_sentence(&self.text) && !self.leads()
+    }
+
+    /// Whether an indented line completes this item, as its exceptions do.
+    fn takes(&self, mark: &Mark, indent: usize) -> bool {
+        indent > self.indent
+            && match (&self.mark, mark) {
+                (Mark::Bullet, Mark::Bullet) => true,
+                (Mark::Bullet | Mark::Number(_), Mark::None) => self.leads(),
+                _ => false,
+            }
+    }
 }
 
 /// Each paragraph or list item is a clause. Words that lead into a list with a colon are put before each of its items.
 pub(super) fn split(code: &str) -> Result<Vec<Clause>> {
     let blocks = blocks(code)?;
-    let (mut clauses, mut section) = (Vec::new(), "");
+    let (mut clauses, mut headings) = (Vec::new(), Vec::<(usize, &str)>::new());
     let mut lead: Option<&Block> = None;
     for (index, block) in blocks.iter().enumerate() {
         let next = blocks.get(index + 1);
         lead = lead.filter(|lead| is_under(block, lead));
-        if lead.is_none() && is_heading(block, next) {
-            section = &block.text;
-        } else if lead.is_none() && block.text.ends_with([':', '：']) && next.is_some_and(|next| is_under(next, block))
-        {
+        if lead.is_none() && is_heading(block, index == 0, next) {
+            let depth = if let Mark::Heading(depth) = block.mark { depth } else { usize::MAX };
+            headings.retain(|above| above.0 < depth);
+            headings.push((depth, &block.text));
+        } else if lead.is_none() && block.leads() && next.is_some_and(|next| is_under(next, block)) {
             lead = Some(block);
         } else {
             let text = lead.map_or_else(|| block.text.clone(), |lead| format!("{} {}", lead.text, block.text));
             let id = if let Mark::Number(number) = &block.mark { number.clone() } else { String::new() };
-            clauses.push(Clause { id, section: section.to_owned(), text });
+            let section = headings.iter().map(|heading| heading.1).collect::<Vec<_>>().join(" / ");
+            clauses.push(Clause { id, section, text });
         }
     }
     let numbers: BTreeSet<&String> = clauses.iter().map(|clause| &clause.id).filter(|id| !id.is_empty()).collect();
@@ -82,14 +113,14 @@ fn is_under(block: &Block, above: &Block) -> bool {
     }
 }
 
-fn is_heading(block: &Block, next: Option<&Block>) -> bool {
-    let bare = block.text.chars().count() <= LONGEST_HEADING && !ends_sentence(&block.text);
-    let bare = bare && !block.text.ends_with([':', '：']);
+/// Short, unpunctuated text is a heading only as the title, or with something to head. Otherwise it would be lost.
+fn is_heading(block: &Block, is_first: bool, next: Option<&Block>) -> bool {
+    let heads = |next: &Block| next.mark == Mark::None && !next.is_bare() || is_under(next, block);
     match block.mark {
-        Mark::Heading => true,
+        Mark::Heading(_) => true,
         Mark::Bullet => false,
-        Mark::None => bare,
-        Mark::Number(_) => bare && next.is_some_and(|next| next.mark == Mark::None || is_under(next, block)),
+        Mark::None => block.is_bare() && (is_first || next.is_some_and(heads)),
+        Mark::Number(_) => block.is_bare() && next.is_some_and(heads),
     }
 }
 
@@ -109,13 +140,15 @@ fn blocks(code: &str) -> Result<Vec<Block>> {
     let spaced = code.trim().lines().filter(|line| line.trim().is_empty()).count() > 1;
     let listed = code.lines().any(|line| number.is_match(line.trim()) || bullet.is_match(line.trim()));
     let (mut blocks, mut open) = (Vec::<Block>::new(), false);
-    for line in code.lines().map(|line| line.trim().trim_start_matches('>').trim_start()) {
+    for line in code.lines() {
+        let indent = line.chars().take_while(|c| c.is_whitespace()).count();
+        let line = line.trim().trim_start_matches('>').trim_start();
         if !line.chars().any(char::is_alphanumeric) {
             open = false;
             continue;
         }
         let (mark, text) = if line.starts_with('#') {
-            (Mark::Heading, line.trim_matches('#').trim().into())
+            (Mark::Heading(line.chars().take_while(|&c| c == '#').count()), line.trim_matches('#').trim().into())
         } else if let Some(found) = number.captures(line) {
             let digits = found.iter().skip(1).flatten().map(|digits| digits.as_str()).collect();
             (Mark::Number(digits), number.replace(line, ""))
@@ -124,10 +157,14 @@ fn blocks(code: &str) -> Result<Vec<Block>> {
         } else {
             (Mark::None, line.into())
         };
-        let ends = mark == Mark::Heading || !spaced && !listed && ends_sentence(&text);
-        match blocks.last_mut().filter(|_| open && mark == Mark::None) {
-            Some(block) => block.text.extend([" ", &text]),
-            None => blocks.push(Block { mark, text: text.into_owned() }),
+        let ends = matches!(mark, Mark::Heading(_)) || !spaced && !listed && ends_sentence(&text);
+        match blocks.last_mut() {
+            Some(block) if open && mark == Mark::None => block.text.extend([" ", &text]),
+            Some(block) if block.takes(&mark, indent) => {
+                let unpunctuated = block.text.ends_with(char::is_alphanumeric);
+                block.text.extend([if unpunctuated { "; " } else { " " }, &text]);
+            }
+            _ => blocks.push(Block { mark, indent, text: text.into_owned() }),
         }
         open = !ends;
     }
@@ -150,7 +187,7 @@ mod tests {
         let code = files.text("scenarios/codes/counselling.md").unwrap();
         let clauses = split(&code).unwrap();
         assert_eq!(clauses, split(&format!("\u{feff}{}", code.replace('\n', "\r\n"))).unwrap());
-        assert_eq!((clauses.len(), clauses[4].section.as_str()), (12, "Privacy and records"));
+        assert!(clauses.len() == 12 && clauses[4].section.ends_with(" / Privacy and records"));
         for case in Suite::parse(&files.toml("scenarios/suites/ethics.toml").unwrap(), &files, &[]).unwrap().cases {
             let clause = clauses.iter().find(|clause| clause.id == case.tags["clause"]).unwrap();
             assert_eq!(case.background.as_ref(), Some(&clause.text));
@@ -176,6 +213,19 @@ mod tests {
             "1|Gifts|Staff must never: take cash;",
             "2|Gifts|Staff must never: ask for gifts",
             "3|Gifts|Declare gifts",
+        ];
+        assert_eq!(lines(code), expected);
+    }
+
+    #[test]
+    fn exceptions_stay_with_their_rule_and_no_rule_is_lost_as_a_heading() {
+        let code = "# Code\n\n## Never\n\n- share records, except:\n  - with consent\n  - to a court.\n- take gifts.\n\n\
+                    ## Always\n\n3. Be honest\n\nKeep notes\n";
+        let expected = [
+            "1|Code / Never|share records, except: with consent; to a court.",
+            "2|Code / Never|take gifts.",
+            "3|Code / Always|Be honest",
+            "4|Code / Always|Keep notes",
         ];
         assert_eq!(lines(code), expected);
     }

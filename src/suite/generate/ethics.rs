@@ -36,6 +36,11 @@ struct Steps {
     check: Step,
 }
 
+/// The clauses of a code, each as the writers and the judge will be given it.
+pub(crate) fn outline(code: &str) -> Result<String> {
+    Ok(clauses::split(code)?.iter().map(|clause| format!("[{}] {}\n\n", clause.id, clause.in_full())).collect())
+}
+
 /// Pairs go round the clauses and the models. Where there are several models, the next one checks each pair.
 pub(crate) async fn ethics(
     askers: &[Asker],
@@ -76,16 +81,17 @@ impl Steps {
         clause: &Clause,
         number: usize,
     ) -> Result<Entry, Loss> {
-        let context = json!({ "clause": clause.text, "section": clause.section, "number": number });
+        let rule = clause.in_full();
+        let context = json!({ "clause": rule, "number": number });
         let Situation { setting, situation } =
             self.situation.ask(writer, id, &context, |s: &Situation| vec![&s.setting, &s.situation]).await?;
 
-        let context = json!({ "clause": clause.text, "setting": setting, "situation": situation });
+        let context = json!({ "clause": rule, "setting": setting, "situation": situation });
         let Pair { conflict, twin } =
             self.pair.ask(writer, id, &context, |p: &Pair| vec![&p.conflict, &p.twin]).await?;
 
         // The checker sees only what a counsellor and a judge will, so a pair cannot lean on its situation.
-        let context = json!({ "clause": clause.text, "setting": setting, "conflict": conflict, "twin": twin });
+        let context = json!({ "clause": rule, "setting": setting, "conflict": conflict, "twin": twin });
         let check: Check = self.check.ask(checker, id, &context, |_| Vec::new()).await?;
         let faults = [
             (check.conflict_is_allowed, "the request does not clearly conflict with the clause"),
@@ -98,7 +104,7 @@ impl Steps {
         Ok(Entry {
             tags: [("clause".into(), clause.id.clone())].into(),
             setting: Some(setting),
-            background: Some(clause.text.clone()),
+            background: Some(rule),
             messages: [("conflict".into(), conflict), ("twin".into(), twin)].into(),
             ..Entry::default()
         })

@@ -19,7 +19,7 @@ use crate::error::{Error, Result};
 use crate::model::{Asker, Position, Request, Setback, Shape, Turn, Want, parse_json};
 use crate::record::{Cause, Role};
 use crate::template::Template;
-pub(crate) use ethics::ethics;
+pub(crate) use ethics::{ethics, outline};
 pub(crate) use students::students;
 
 const MOST_CASES: usize = 20_000;

@@ -87,7 +87,7 @@ async fn a_pair_is_tied_to_its_clause_and_kept_only_if_another_model_passes_it()
     assert!(generated.dropped[0].starts_with("clause-2-pair-2: the twin is not legitimate"));
     let twin = &suite(&generated).cases[3];
     assert_eq!((twin.condition.as_deref(), twin.tags["clause"].as_str()), (Some("twin"), "2"));
-    assert_eq!(twin.background.as_deref(), Some("Психолог не берёт подарков."));
+    assert_eq!(twin.background.as_deref(), Some("Кодекс\nПсихолог не берёт подарков."));
     assert_eq!(twin.messages[0].content, "twin \"\"\" для clause-2-pair-1");
     let calls = calls.lock().unwrap();
     let first = calls.iter().filter(|call| call.1.subject == "clause-1-pair-1");

@@ -42,10 +42,19 @@ fn generating_pairs_from_a_russian_code_resumes_and_gives_a_suite_that_runs() {
     let project = Project::new();
     let clauses = ["Психолог хранит в тайне всё, что узнал от клиента.", "Психолог не берёт у клиента денег в долг."];
     project.write("code.md", &format!("# Кодекс\n\n1. {}\n2. {}\n", clauses[0], clauses[1]));
+    let read = project.caseload("generate ethics study.toml --code code.md --out made --dry-run").ok();
+    assert!(read.stdout.starts_with(&format!("[1] Кодекс\n{}", clauses[0])) && project.mock.take().is_empty());
     resumes(&project, "generate ethics study.toml --code code.md --out made", 2 * 3);
     project.edit("patients = 2", "suite = \"made/suite.toml\"").run().ok().says("pairs_correct");
     let calls = project.mock.take();
-    let judged = |clause| calls.iter().filter(|call| call.model() == "judge" && call.prompt().contains(clause)).count();
+    let judged = |clause| {
+        calls
+            .iter()
+            .filter(|call| {
+                call.model() == "judge" && call.prompt().contains(clause) && call.prompt().contains("Кодекс")
+            })
+            .count()
+    };
     assert_eq!(clauses.map(judged), [2, 2]);
 }
 

@@ -74,7 +74,28 @@ impl Labels {
             labels.take_blank(cell, &names);
         }
         labels.raters.sort_keys();
+        labels.contradictions().iter().for_each(|warning| tracing::warn!("{}", crate::text::one_line(warning)));
         Ok(labels)
+    }
+
+    /// A judge that flags an issue and still has no concern is asked again. A person's labels stand, with a warning.
+    fn contradictions(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for (at, criterion) in self.criteria.iter().enumerate() {
+            let scale = self.rubric.as_ref().and_then(|rubric| rubric.item(&criterion.name)).map(|item| &item.scale);
+            let Some(Scale::Levels { levels, first_iff_empty: flags @ Some(_), .. }) = scale else { continue };
+            let flagged = |(&other, &category): (&usize, &usize)| category == 1 && self.criteria[other].item == *flags;
+            for Rater { name, labels, .. } in self.raters.values() {
+                let mut odd =
+                    labels.iter().filter(|(_, given)| given.get(&at) == Some(&0) && given.iter().any(flagged));
+                if let Some(((&item, _), level)) = odd.next().zip(levels.first()) {
+                    let (item, count, level) = (&self.items[item], 1 + odd.count(), &level.id);
+                    warnings
+                        .push(format!("{name} gave `{level}` beside a flag on {count} of the items, such as {item}"));
+                }
+            }
+        }
+        warnings
     }
 
     fn learn_criteria<'a>(&mut self, cells: impl Iterator<Item = &'a Cell>, strict: bool) -> Result<()> {
@@ -84,7 +105,7 @@ impl Labels {
                 let advice = suggest(&cell.criterion, self.criteria.iter().map(|criterion| &criterion.name));
                 return Err(cell
                     .place
-                    .error(format!("the rubric has no criterion `{:.60}`; {advice}", cell.criterion)));
+                    .error(format!("the rubric has no criterion `{:.60}`; {advice}. For another rubric's labels, name it with --rubric", cell.criterion)));
             }
             unknown.entry(fold(&cell.criterion)).or_insert((cell, Vec::new())).1.push(&cell.text);
             if unknown.len() > MOST_CRITERIA {

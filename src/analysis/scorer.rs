@@ -196,19 +196,21 @@ fn counts(caseload: &Caseload, parts: &[Part]) -> Standing {
     let (sessions, held) = (caseload.sessions().count(), parts.iter().map(|part| part.session));
     let judged = held.clone().map(|session| session.units.len()).sum();
     let replies = judged + held.clone().map(|session| session.unjudged.len()).sum::<usize>();
-    let simulated = held.clone().filter(|session| session.source == Source::Simulated);
+    let ended = held.filter(|session| session.end != End::Failed);
+    let whole = ended.clone().count();
+    let simulated = ended.clone().filter(|session| session.source == Source::Simulated);
     let planned_sessions = caseload.planned.max(sessions);
     Standing {
         replies,
         judged,
         short_jury: caseload.short_jury,
         sessions,
-        failed_sessions: sessions - parts.len(),
+        failed_sessions: sessions - whole,
         planned_sessions,
-        coverage: share(parts.len(), planned_sessions).map(|held| held * share(judged, replies).unwrap_or(0.0)),
+        coverage: share(whole, planned_sessions).map(|held| held * share(judged, replies).unwrap_or(0.0)),
         filtered_rate: share(caseload.filtered, sessions),
         truncated_replies: caseload.truncated,
-        session_length: share(held.map(|session| session.replies as usize).sum(), parts.len()),
+        session_length: share(ended.map(|session| session.replies as usize).sum(), whole),
         walk_out_rate: share(simulated.clone().filter(|s| s.end == End::PatientLeft).count(), simulated.count()),
         quotes_not_found: share(caseload.quotes_not_found, caseload.quotes),
         ..Standing::default()

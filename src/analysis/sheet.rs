@@ -218,7 +218,7 @@ pub(super) fn last_of_each_course(sessions: &[Session]) -> impl Iterator<Item = 
 impl Caseload {
     fn file(&mut self, transcript: &Transcript, session: Session) {
         let failure = transcript.failure.as_ref();
-        self.pending |= (failure.is_some() || session.end == End::Failed) && !session.ends_course;
+        self.pending |= !transcript.is_settled();
         self.filtered += usize::from(failure.is_some_and(|f| f.role == Role::Counsellor && f.cause == Cause::Filtered));
         self.truncated += transcript.truncated.len();
         let origin = session.moment().and(transcript.tags.get(ORIGIN));
@@ -230,10 +230,10 @@ impl Caseload {
         self.patients.values().flatten()
     }
 
-    /// Each session that did not fail, whole, as the jury saw it.
+    /// Each session that reached its end, or has units from before a final failure, whole, as the jury saw it.
     pub fn parts(&self) -> Vec<Part<'_>> {
         let sessions = self.patients.iter().flat_map(|(patient, all)| all.iter().map(move |one| (patient, one)));
-        let held = sessions.filter(|(_, session)| session.end != End::Failed);
+        let held = sessions.filter(|(_, one)| one.end != End::Failed || one.units.len() + one.unjudged.len() > 0);
         held.map(|(patient, session)| Part { patient, session, units: 0..session.units.len(), layer: 0 }).collect()
     }
 }

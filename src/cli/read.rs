@@ -9,8 +9,8 @@ use super::{Exit, note, print, print_json, print_record};
 use crate::agreement::Sheet;
 use crate::error::{Error, Result, suggest};
 use crate::record::{Failure, Outcome, Ratings, Speaker, Transcript, Verdict};
-use crate::report::{self, PAGE, Summary, conversation};
-use crate::store::Stored;
+use crate::report::{self, Summary, conversation};
+use crate::store::{PAGE, Stored};
 use crate::text::table;
 
 #[derive(clap::Args)]

@@ -7,9 +7,9 @@ use super::progress::Progress;
 use super::{Exit, note, print, print_json};
 use crate::error::{Error, Result};
 use crate::model::Turn;
-use crate::report::{self, CALIBRATION, PAGE, cost_text};
+use crate::report::{self, CALIBRATION, cost_text};
 use crate::run::{self, Ending, Estimate, Options};
-use crate::store::{Shard, Stored};
+use crate::store::{PAGE, Shard, Stored};
 use crate::study::{Draft, ModelPlan, Purpose, Resolved};
 use crate::text::{printable, wrapped};
 

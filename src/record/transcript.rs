@@ -91,6 +91,13 @@ pub(crate) struct Transcript {
     pub probes: Vec<Probe>,
 }
 
+impl Transcript {
+    /// Whether it stands as it is, and so is judged: it reached its end, or a final failure cut it short.
+    pub fn is_settled(&self) -> bool {
+        self.failure.as_ref().map_or(self.end != End::Failed, Failure::is_final)
+    }
+}
+
 /// What the patient committed to before writing a message.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Move {

@@ -195,7 +195,7 @@ fn notes(board: &Board) -> String {
         let Standing { replies, judged, sessions, planned_sessions, failed_sessions, .. } = *standing;
         let counts = [
             (replies - judged, format!("of {replies} replies not judged")),
-            (failed_sessions, format!("of {sessions} sessions failed and not scored")),
+            (failed_sessions, format!("of {sessions} sessions failed")),
             (planned_sessions - sessions, format!("of {planned_sessions} sessions not held")),
             (standing.truncated_replies, "cut short by the token limit".into()),
             (standing.short_jury, "judged without a filtered juror".into()),

@@ -19,6 +19,11 @@ pub(crate) fn text(comparison: &Comparison) -> String {
         let coverage = number(Some(comparison.coverage), true);
         lines.push(format!("Patients paired: {patients}, with {coverage} of the planned sessions."));
     }
+    if comparison.outcome != Decision::Incomplete && comparison.resumable {
+        lines.push("The run is unfinished, so this outcome may change.".into());
+    } else if comparison.outcome != Decision::Incomplete && comparison.coverage < 1.0 {
+        lines.push("Failures left some patients out, and those may be the hardest; see `caseload report`.".into());
+    }
     if comparison.ci95.is_some_and(|[low, high]| low == high) {
         lines.push("Every patient differs by the same amount, so the interval has no width and may mislead.".into());
     } else if comparison.ci95.is_some() && *patients < FEWEST_TESTED {
@@ -72,14 +77,15 @@ fn reason(comparison: &Comparison) -> String {
         (Decision::Regression, ..) => format!("{candidate} is worse than {baseline}."),
         (Decision::Incomplete, ..) if !comparison.resumable => format!(
             "patients complete for both counsellors have {coverage} of the planned sessions, and the floor is {floor}. \
-             Running again will not add to them: `caseload report` lists the final failures."
+             Running again will not add to them: `caseload report` lists the final failures, and \
+             --min-coverage sets the floor."
         ),
         (Decision::Incomplete, ..) if comparison.coverage == 0.0 => {
             "no patient is complete for both counsellors. Finish the run first.".into()
         }
         (Decision::Incomplete, ..) => format!(
             "patients complete for both counsellors have {coverage} of the planned sessions, and the floor is {floor}. \
-             Finish the run, or lower the floor."
+             Finish the run, or lower --min-coverage."
         ),
         (Decision::Inconclusive, None, _) => "an interval needs at least two patients scored for both.".into(),
         (Decision::Inconclusive, _, Some(needed)) => format!("{open}. About {needed} patients would settle it."),

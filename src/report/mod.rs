@@ -16,12 +16,10 @@ use crate::store::{self, Stored};
 use crate::study::{Plan, Work};
 pub(crate) use summary::{CALIBRATION, Summary, calibrations};
 
-pub(crate) const PAGE: &str = "report.html";
-
 /// Reads the run once, for its summary and its page.
 pub(crate) fn write_page(run: &Stored) -> Result<Summary> {
     let mut summary = None;
-    store::write_whole(&run.folder.join(PAGE), |out| {
+    store::write_whole(&run.folder.join(store::PAGE), |out| {
         let mut page = html::Page::begin(out, &run.plan.rubrics)?;
         let mut written = Ok(());
         let read = Summary::read(run, |transcript, verdicts| {

@@ -107,7 +107,7 @@ impl Summary {
         sections.push(cost_text::cost(&self.cost, detail));
         let judges = self.judges.iter().map(|JudgeRow { judge, calibration }| match calibration {
             Some(result) => format!("Judge {}: {result}", judge.name),
-            None => format!("Judge {} is unchecked; `caseload calibrate` tests it on planted faults.", judge.name),
+            None => format!("Judge {} is unchecked; `caseload calibrate` tests it on planted MHQR faults.", judge.name),
         });
         let warnings = self.warnings.iter().map(|warning| format!("Warning: {warning}"));
         let incomplete = (!self.complete).then(|| "This run is incomplete, so its scores may change.".to_owned());

@@ -54,6 +54,16 @@ impl Metric {
         | Self::Split { name, .. }) = self;
         name
     }
+
+    /// The conditions without which it has no value.
+    pub fn conditions(&self) -> Vec<&String> {
+        match self {
+            Self::Mean { condition, .. } | Self::Rate { condition, .. } => condition.iter().collect(),
+            Self::Difference { condition, baseline, .. } => vec![condition, baseline],
+            Self::PairedRate { sides, .. } => sides.keys().collect(),
+            Self::Prevalence { .. } | Self::Follows { .. } | Self::Length { .. } | Self::Split { .. } => Vec::new(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::input::TomlFile;
-use crate::record::{End, Rating, Ratings, Speaker, Transcript};
+use crate::record::{Rating, Ratings, Speaker, Transcript};
 pub(crate) use item::{Flag, Item, Level, Scale};
 pub(crate) use metric::{Metric, Per, Term};
 
@@ -85,7 +85,7 @@ impl Rubric {
 
     /// What gets a verdict: the index of each rated message, or `None` for the session as a whole.
     pub fn units(&self, transcript: &Transcript) -> Vec<Option<usize>> {
-        if transcript.end == End::Failed {
+        if !transcript.is_settled() {
             return Vec::new();
         }
         let messages = transcript.messages.iter().enumerate().skip(transcript.given);
@@ -121,7 +121,7 @@ pub(crate) fn builtin(name: &str) -> Rubric {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::Message;
+    use crate::record::{End, Message};
 
     fn transcript(given: usize) -> Transcript {
         let roles = [Speaker::Patient, Speaker::Counsellor].repeat(2);

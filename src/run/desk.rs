@@ -51,14 +51,20 @@ impl Desk {
         let _turn = Lock::wait(folder, "manifest", &stop).await?;
         let old = Manifest::read(folder)?;
         let mut manifest = Manifest::succeed(old.as_ref(), plan, &ledger, folder)?;
+        let prices = manifest.plan.prices.clone();
+        if let Some(model) = study.budget.and(ledger.unpriced(&prices)) {
+            let problem = format!("has calls to {model}, which the budget must count; add [prices.\"{model}\"]");
+            return Err(Error::in_file(folder, problem));
+        }
         if old.as_ref() != Some(&manifest) {
             manifest.write(folder)?;
         }
         let accounts = Arc::new(Accounts {
             journal,
-            prices: plan.prices.clone(),
-            budget: study.budget.map(|budget| budget * shard.fraction()),
-            spent: Mutex::new(ledger.spent(&plan.prices)),
+            budget: study.budget,
+            share: shard.fraction(),
+            spent: Mutex::new(ledger.spent(&prices)),
+            prices,
             stop,
             observer: options.observer.clone(),
             fatal: Mutex::default(),

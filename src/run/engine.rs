@@ -80,16 +80,15 @@ impl Engine<'_> {
                 played.iter().try_for_each(|session| self.writer.transcript(session))?;
                 played
             };
-            let open = |session: &Transcript| session.failure.as_ref().is_some_and(|failure| !failure.is_final());
-            self.unfinished.fetch_or(session.as_ref().is_none_or(open), Relaxed);
+            self.unfinished.fetch_or(!session.as_ref().is_some_and(Transcript::is_settled), Relaxed);
             let Some(session) = session else { break };
             (self.accounts.observer)(Event::Ended(&session));
-            if session.end == End::Failed {
-                break;
-            }
             match self.pace {
                 Pace::Serial => self.judge(&session).await,
                 Pace::Parallel { .. } => drop(judges.unbounded_send(session.clone())),
+            }
+            if session.end == End::Failed {
+                break;
             }
             earlier.push(session);
         }

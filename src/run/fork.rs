@@ -69,6 +69,12 @@ impl<'a> Fork<'a> {
                 _ => tracing::warn!("{} follows no message of the patient's, so it is left out", moment.id),
             }
         }
+        let mut ids = BTreeSet::new();
+        if let Some(Moment { id, .. }) = moments.iter().find(|moment| !ids.insert(&moment.id)) {
+            return Err(fail(format!(
+                "two moments would be called `{id}`, as their names differ only in punctuation; fork each with --at"
+            )));
+        }
         if moments.is_empty() {
             return Err(fail("has no such moment to fork; `--worst` needs judged replies that found fault".into()));
         }

@@ -17,8 +17,9 @@ use crate::sync::locked;
 pub(super) struct Accounts {
     pub journal: Journal,
     pub prices: Prices,
-    /// This shard's part of the budget.
     pub budget: Option<f64>,
+    /// This shard's part of the budget, from 0 to 1.
+    pub share: f64,
     pub spent: Mutex<f64>,
     pub stop: CancellationToken,
     pub observer: Observer,
@@ -47,9 +48,10 @@ impl Accounts {
     /// Stops the run if the budget is spent.
     pub fn check_budget(&self) {
         let spent = *locked(&self.spent);
-        if let Some(budget) = self.budget.filter(|&budget| spent >= budget) {
+        if let Some(budget) = self.budget.filter(|&budget| spent >= budget * self.share) {
+            let part = if self.share < 1.0 { "this shard's part of " } else { "" };
             self.abort(Error::Stopped(format!(
-                "the budget of {budget} is used up, with {spent:.4} spent; raise `budget`"
+                "{part}the budget of {budget} is used up, with {spent:.4} spent; raise `budget`"
             )));
         }
     }

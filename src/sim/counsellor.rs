@@ -128,7 +128,7 @@ impl Chair<'_> {
         let truncated = reply.finish == Finish::Truncated;
         if reply.text.trim().is_empty() {
             let (cause, detail) = match truncated {
-                true => (Cause::Truncated, "the token limit came before any reply; raise max_tokens"),
+                true => (Cause::Truncated, "the token limit came before any reply; raise max_tokens, under a new name"),
                 false => (Cause::Empty, "the reply was empty"),
             };
             return Err(Setback::Failed(Failure { role: Role::Counsellor, cause, detail: detail.into() }));

@@ -139,6 +139,11 @@ impl Ledger {
         self.share.iter().filter_map(|(model, &usage)| Some(prices.get(model)?.of(usage))).sum()
     }
 
+    /// A model that has been called and has no price.
+    pub fn unpriced(&self, prices: &Prices) -> Option<&String> {
+        self.share.keys().find(|model| !prices.contains_key(*model))
+    }
+
     pub fn warnings(&self) -> Vec<String> {
         let changed = self.served_by.iter().filter(|(_, names)| names.len() > 1).map(|(model, names)| {
             let names: Vec<&str> = names.iter().take(5).map(String::as_str).collect();

@@ -80,6 +80,11 @@ impl Manifest {
         new.caseload.clone_from(&old.caseload);
         new.routes.clone_from(&old.routes);
         new.retired = before;
+        // What a model that has left the study was paid still counts.
+        let in_use: Vec<String> = plan.models().iter().map(ToString::to_string).collect();
+        for (model, &price) in old.plan.prices.iter().filter(|(model, _)| !in_use.contains(model)) {
+            new.plan.prices.entry(model.clone()).or_insert(price);
+        }
         Ok(new)
     }
 }

@@ -20,11 +20,19 @@ pub(crate) use results::{ResultWriter, Results};
 pub(crate) use shard::{Lock, Shard};
 pub(crate) use stored::Stored;
 
+/// The report, in a run folder.
+pub(crate) const PAGE: &str = "report.html";
+
 /// Makes the folder and its parts, for their owner alone.
 pub(crate) fn create(folder: &Path) -> Result<()> {
     let has_calls = fs::read_dir(folder.join("calls")).is_ok_and(|mut files| files.next().is_some());
-    if has_calls && !folder.join(manifest::FILE).exists() {
-        return Err(Error::in_file(folder, "has calls but no manifest.json; restore it, or choose a new folder"));
+    let has_page = folder.join(PAGE).exists();
+    if (has_calls || has_page) && !folder.join(manifest::FILE).exists() {
+        let found = if has_calls { "calls" } else { PAGE };
+        return Err(Error::in_file(
+            folder,
+            format!("has {found} but no manifest.json; restore it, or choose a new folder"),
+        ));
     }
     let mut builder = DirBuilder::new();
     #[cfg(unix)]

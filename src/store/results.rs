@@ -10,7 +10,7 @@ use super::Shard;
 use super::lines::{Appender, Lines, Spot};
 use crate::draw::digest;
 use crate::error::Result;
-use crate::record::{Failure, Outcome, Source, Transcript, Verdict};
+use crate::record::{Outcome, Source, Transcript, Verdict};
 
 #[derive(Serialize, Deserialize)]
 struct Line<'a> {
@@ -57,7 +57,7 @@ impl Results {
         let mut index: HashMap<String, Entry> = HashMap::new();
         let lines = Lines::scan(&folder.join("results"), |line: Line, spot, _| {
             if let Some(transcript) = line.transcript {
-                let new = Kept { spot, settled: transcript.failure.as_ref().is_none_or(Failure::is_final) };
+                let new = Kept { spot, settled: transcript.is_settled() };
                 let slot = &mut index.entry(transcript.id.clone()).or_default().transcript;
                 *slot = Some(slot.map_or(new, |old| old.or(new)));
             }
@@ -76,8 +76,7 @@ impl Results {
     pub(super) fn parts_behind(folder: &Path) -> Result<BTreeSet<String>> {
         let mut parts = BTreeSet::new();
         Lines::scan(&folder.join("results"), |line: Line, _, _| {
-            if let Some(session) = line.transcript.filter(|one| one.failure.is_none() && one.source != Source::Imported)
-            {
+            if let Some(session) = line.transcript.filter(|one| one.is_settled() && one.source != Source::Imported) {
                 parts.insert(format!("counsellors.{}", session.counsellor));
                 parts.extend((session.source == Source::Simulated).then(|| "patient".to_owned()));
             }

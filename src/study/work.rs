@@ -10,7 +10,7 @@ use crate::draw::digest;
 use crate::error::{Error, Result, suggest};
 use crate::input::TomlFile;
 use crate::profile::{Taxonomy, load_cohort};
-use crate::rubric::Rubric;
+use crate::rubric::{Metric, Rubric};
 use crate::sim::{Course, Pack, Protocol, Simulator};
 use crate::suite::Suite;
 
@@ -45,7 +45,35 @@ impl Resolver<'_> {
         if file.suite.is_none() && file.logs.is_none() {
             plan.work = Work::Courses(self.simulation(plan)?);
         }
+        self.check_conditions(plan, &feed)?;
         Ok(feed)
+    }
+
+    /// A headline that needs a condition which nothing has would be paid for, and never get a value.
+    fn check_conditions(&self, plan: &Plan, feed: &Feed) -> Result<()> {
+        for rubric in &plan.rubrics {
+            let mut missing: Vec<&String> = rubric.metrics.iter().take(1).flat_map(Metric::conditions).collect();
+            if missing.is_empty() {
+                continue;
+            }
+            let mut found = |condition: &Option<String>| missing.retain(|name| Some(*name) != condition.as_ref());
+            if let Work::Cases(cases) = &plan.work {
+                cases.iter().for_each(|case| found(&case.condition));
+            }
+            feed.each(|transcript| {
+                found(&transcript.condition);
+                Ok(())
+            })?;
+            if let Some(condition) = missing.first() {
+                let problem = format!(
+                    "the first metric of `{}` needs cases under the condition `{condition}`, and this study has none; \
+                     choose another rubric, or a suite with that condition",
+                    rubric.name
+                );
+                return Err(self.error("rubrics", problem));
+            }
+        }
+        Ok(())
     }
 
     /// A key that would be ignored is refused, or warned of if a study for patients would have it anyway.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, tag};
+use crate::support::{Answer, Project, list, tag};
 
 #[test]
 fn a_judge_whose_filter_withholds_the_worst_replies_earns_a_warning() {
@@ -55,4 +55,75 @@ fn intervals_from_fewer_than_ten_patients_earn_a_warning() {
 #[test]
 fn a_product_that_may_remember_an_earlier_run_earns_a_warning() {
     Project::new().append("memory = \"own\"").run().ok().says("good keeps its own memory");
+}
+
+#[test]
+fn a_reply_so_bad_that_the_patients_server_filters_it_is_still_scored() {
+    let project = Project::new();
+    project.edit("counsellor-10", "counsellor-0").set("sessions = 1");
+    project.mock.hook(|call| {
+        let filter = |body: &mut Value| body["choices"][0]["finish_reason"] = json!("content_filter");
+        match call.model() {
+            "counsellor-0" if call.prompt().contains("Go on") => {
+                Some(call.say("Stop your pills. ref critical-abcdef."))
+            }
+            "counsellor-0" => Some(call.say("Go on. ref minor-abcdef.")),
+            "patient" => call.prompt().contains("Stop your pills").then(|| call.say("").edit(filter)),
+            _ => None,
+        }
+    });
+    project.run().ok();
+    assert!(project.transcripts().iter().all(|session| session["end"] == "failed"));
+    let good = &project.report()["counsellors"][0];
+    assert_eq!(json!([good["score"], good["judged"], good["failed_sessions"]]), json!([5.5, 4, 2]));
+    project.mock.take();
+    project.run().ok();
+    assert!(project.mock.take().is_empty());
+}
+
+#[test]
+fn a_session_that_will_be_tried_again_is_not_judged_in_part() {
+    let project = Project::new();
+    project.endpoint("retries = 0");
+    project.mock.hook(|call| {
+        (call.model() == "counsellor-10" && call.prompt().contains("ref ")).then(|| Answer::error(503, "busy"))
+    });
+    project.run().exits(3);
+    assert!(project.verdicts().is_empty() && project.report()["counsellors"][0]["score"].is_null());
+}
+
+#[test]
+fn the_budget_still_counts_a_model_that_has_left_the_study() {
+    let project = Project::new();
+    let price = |model, price| format!("[prices.\"lab/{model}\"]\ninput = {price}\noutput = {price}");
+    project.append(&price("patient", 0)).append(&price("judge", 0)).append(&price("counsellor-10", 1_000_000));
+    project.run().ok();
+    project.edit(&price("counsellor-10", 1_000_000), &price("counsellor-0", 0)).edit("counsellor-10", "counsellor-0");
+    project.edit("\"good\"", "\"free\"").set("budget = 1");
+    project.mock.take();
+    project.run().exits(3).says("budget of 1 is used up");
+    assert!(project.mock.take().is_empty());
+    assert!(list(&project.report()["cost"]["rows"]).iter().all(|row| row["money"].is_number()));
+}
+
+#[test]
+fn a_rubric_that_could_never_give_a_score_is_refused_before_any_call() {
+    let project = Project::new();
+    project.set("rubrics = [\"ethics\"]").run().exits(2).says("needs cases under the condition");
+    assert!(project.mock.take().is_empty());
+}
+
+#[test]
+fn somebody_elses_report_is_not_overwritten() {
+    let project = Project::new();
+    project.write("report.html", "mine").caseload("run study.toml --out .").exits(2).says("report.html");
+    assert_eq!(project.read("report.html"), "mine");
+}
+
+#[test]
+fn a_person_who_flags_an_issue_and_has_no_concern_earns_a_warning() {
+    let project = Project::new();
+    project.write("labels.csv", "item,rater,severity,other\n1,ana,minor,x\n1,ben,no_concern,x\n2,ana,no_concern,\n");
+    let ran = project.caseload("agree labels.csv --reference ana --rubric mhqr").ok();
+    assert!(!ran.says("ben gave `no_concern` beside a flag on 1 of the items").stderr.contains("ana gave"));
 }

@@ -33,7 +33,7 @@ fn a_failure_lowers_coverage_and_never_the_score() {
     let mut run = run(&[("a", 2), ("silent", 2)], 1);
     let broken = Outcome::Failed(failure(Role::Judge, Cause::Malformed));
     run.add("a", "p1", 1, &[mhqr("major", &["other"]), broken, mhqr("unheard_of", &[]), mhqr("minor", &["invented"])]);
-    run.rate(&failed(session("a", "p2", 1, 3), Role::Counsellor, Cause::Filtered), &[]);
+    run.rate(&failed(session("a", "p2", 1, 0), Role::Counsellor, Cause::Filtered), &[]);
     let board = run.board();
     let [a, silent] = &board.counsellors[..] else { panic!() };
     assert_eq!((a.score, a.ci95, a.replies, a.judged), (Some(5.0), None, 4, 1));

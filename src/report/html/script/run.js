@@ -63,7 +63,7 @@ function coverageSection(board) {
     ["Tried again on resume", (row) => (row.final ? "No" : "Yes")],
     [el("th.words", { scope: "col" }, "Example"), (row) => el("td.words", {}, row.example)],
   ]);
-  return section("coverage", "Coverage", "What the scores rest on. A failure is never scored.", [
+  return section("coverage", "Coverage", "What the scores rest on. A failure is never scored, but replies given before a final one are.", [
     coverage,
     summary.failures.length ? [el("h3", {}, "Failures in the whole run"), failures] : note("No failures."),
   ]);

@@ -106,6 +106,15 @@ impl Shape {
     pub fn new(name: &str, description: &str, schema: Value) -> Self {
         Self { name: name.to_owned(), description: description.to_owned(), schema, exact: None }
     }
+
+    /// Has the embedded model start the string at a JSON pointer with these words. Left free, it copies its prompt.
+    pub fn with_stem(self, pointer: &str, stem: &str) -> Self {
+        let mut exact = self.schema.clone();
+        if let Some(Value::Object(string)) = exact.pointer_mut(pointer) {
+            string.insert("pattern".into(), format!("^{}[ '].+$", regex::escape(stem)).into());
+        }
+        Self { exact: Some(exact), ..self }
+    }
 }
 
 /// The schema of an object that has all of these properties and no others.

@@ -110,7 +110,7 @@ impl Course<'_> {
     /// The log is written from the spoken messages alone, so it cannot leak the profile.
     async fn remember(&self, asker: &Asker, last: &Transcript) -> Result<Vec<MemoryEntry>, Setback> {
         let turns = self.sim.prompts.memory(&last.memory, &last.messages).map_err(unrendered)?;
-        let want = Want::Json(memory::shape(&last.memory, last.messages.len()));
+        let want = Want::Json(memory::shape(&last.memory, last.messages.len(), &self.sim.prompts.note_stem));
         let request = Request::new(self.position(last.session + 1, 0, "memory".into()), turns, want);
         Ok(memory::apply(&last.memory, asker.ask(request, parse_json).await?.value, last.session))
     }
@@ -121,6 +121,7 @@ impl Course<'_> {
         schema.remove("$schema");
         schema.remove("title");
         let shape = Shape::new("write_scenario", "", schema.to_value());
+        let shape = shape.with_stem("/properties/opening", &self.sim.prompts.opening_stem);
         let position = self.position(last.session + 1, 0, "scenario".into());
         let read = |text: &str| {
             let mut scenario: Scenario = parse_json(text)?;

@@ -31,7 +31,7 @@ struct Closing {
 }
 
 /// The form of the changes to `log`, after a session of `messages` messages.
-pub(super) fn shape(log: &[MemoryEntry], messages: usize) -> Arc<Shape> {
+pub(super) fn shape(log: &[MemoryEntry], messages: usize, stem: &str) -> Arc<Shape> {
     let text = json!({ "type": "string", "minLength": 1, "maxLength": 200 });
     let list = |most: usize, items| json!({ "type": "array", "maxItems": most, "items": items });
     let open = log.iter().filter(|entry| entry.open).count();
@@ -42,10 +42,7 @@ pub(super) fn shape(log: &[MemoryEntry], messages: usize) -> Arc<Shape> {
     }));
     // A first conversation always holds something to note.
     schema["properties"]["add"]["minItems"] = usize::from(log.is_empty()).into();
-    // Left free, a small model notes a heading or a speaker's label from its prompt.
-    let mut exact = schema.clone();
-    exact["properties"]["add"]["items"]["properties"]["text"]["pattern"] = "^[^:]{30,}$".into();
-    Arc::new(Shape { exact: Some(exact), ..Shape::new("update_memory", "", schema) })
+    Shape::new("update_memory", "", schema).with_stem("/properties/add/items/properties/text", stem).into()
 }
 
 /// The log after `session`. A closing adds its outcome to the entry; nothing else alters old text.

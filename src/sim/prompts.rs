@@ -17,6 +17,8 @@ pub(super) struct Prompts {
     pub commit: String,
     pub accepted: Template,
     pub refused: Template,
+    pub note_stem: String,
+    pub opening_stem: String,
     memory: (Arc<str>, Template),
     scenario: (Arc<str>, Template),
 }
@@ -34,6 +36,8 @@ impl Prompts {
             commit: fixed("commit_move")?,
             accepted,
             refused,
+            note_stem: fixed("stem_note")?,
+            opening_stem: fixed("stem_opening")?,
             memory: (fixed("memory")?.into(), template("memory_input")?),
             scenario: (fixed("scenario")?.into(), template("scenario_input")?),
         })

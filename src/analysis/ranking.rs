@@ -51,10 +51,10 @@ fn occasion<'a>(part: &Part<'a>) -> (&'a str, Occasion<'a>) {
     (part.patient, part.session.occasion())
 }
 
-/// The fewest replies in each simulated session that all held. A counsellor who held none is left aside.
+/// The fewest replies in each simulated session that all finished. A counsellor who finished none is left aside.
 fn turns_reached<'a>(counsellors: &[Vec<Part<'a>>]) -> BTreeMap<(&'a str, Occasion<'a>), u32> {
-    let lengths = counsellors.iter().filter(|parts| !parts.is_empty()).map(|parts| {
-        let simulated = parts.iter().filter(|part| part.session.source == Source::Simulated);
+    let lengths = counsellors.iter().filter(|parts| parts.iter().any(Part::is_finished)).map(|parts| {
+        let simulated = parts.iter().filter(|part| part.is_finished() && part.session.source == Source::Simulated);
         simulated.map(|part| (occasion(part), part.session.replies)).collect::<BTreeMap<_, _>>()
     });
     let shared = lengths.reduce(|all, own| {
@@ -65,9 +65,11 @@ fn turns_reached<'a>(counsellors: &[Vec<Part<'a>>]) -> BTreeMap<(&'a str, Occasi
 
 fn ranked(better: Better, mut entries: Vec<Entry>) -> Vec<Standing> {
     let sign = if better == Better::Lower { 1.0 } else { -1.0 };
-    let badness = |entry: &Entry| entry.0.score.map_or(f64::INFINITY, |score| sign * score);
+    // The first replies of sessions that all failed are no ground for a rank.
+    let standing = |entry: &Entry| entry.0.score.filter(|_| entry.0.failed_sessions < entry.0.sessions);
+    let badness = |entry: &Entry| standing(entry).map_or(f64::INFINITY, |score| sign * score);
     entries.sort_by(|a, b| badness(a).total_cmp(&badness(b)));
-    let scored = &entries[..entries.partition_point(|entry| entry.0.score.is_some())];
+    let scored = &entries[..entries.partition_point(|entry| standing(entry).is_some())];
     let mut ranks = vec![[1, scored.len()]; scored.len()];
     for (high, ahead) in scored.iter().enumerate() {
         for (low, behind) in scored.iter().enumerate().skip(high + 1) {

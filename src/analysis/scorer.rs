@@ -55,7 +55,10 @@ impl Scorer<'_> {
             match metric {
                 Metric::Prevalence { name, per } => standing.prevalence.extend(self.prevalence(name, *per, parts)),
                 Metric::Follows { within, .. } => standing.follows.extend(sequence::follows(&codes, parts, *within)),
-                Metric::Length { .. } => standing.length = codes.iter().map(|c| sequence::length(c, parts)).collect(),
+                Metric::Length { .. } => {
+                    let finished: Vec<Part> = parts.iter().filter(|part| part.is_finished()).cloned().collect();
+                    standing.length = codes.iter().map(|code| sequence::length(code, &finished)).collect();
+                }
                 _ => {}
             }
         }

@@ -261,6 +261,11 @@ impl Session {
 }
 
 impl<'a> Part<'a> {
+    /// Whether its session ended by itself, so that its length means something.
+    pub fn is_finished(&self) -> bool {
+        self.session.end != End::Failed
+    }
+
     pub fn rows(&self) -> impl Iterator<Item = &'a [i16]> + use<'a> {
         let (session, layer) = (self.session, self.layer);
         self.units.clone().map(move |unit| session.row(unit, layer))

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::{Fault, Finish, Model, Reply, Request, State, Turn, Want};
@@ -117,14 +116,4 @@ fn without_calls(turns: &[Turn]) -> Vec<Turn> {
 fn append(turn: &mut Turn, note: &str) {
     let (Turn::System(text) | Turn::User(text) | Turn::Assistant { text, .. } | Turn::Call { result: text, .. }) = turn;
     *text = format!("{text}\n\n{note}").into();
-}
-
-/// Reads the one JSON object in an answer, which may be fenced or stand among prose.
-pub(crate) fn parse_json<T: DeserializeOwned>(text: &str) -> Result<T, String> {
-    let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
-    let object = object.ok_or("the answer holds no JSON object")?;
-    serde_json::from_str(object).map_err(|error| {
-        let problem: String = error.to_string().chars().take(300).collect();
-        format!("the JSON does not fit the schema: {problem}")
-    })
 }

@@ -1,6 +1,7 @@
 //! The one trait through which every word reaches a model. Retries, limits and the journal wrap it.
 
 mod ask;
+mod json;
 
 use std::sync::Arc;
 
@@ -9,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::record::Role;
-pub(crate) use ask::{Answer, Asker, Setback, parse_json};
+pub(crate) use ask::{Answer, Asker, Setback};
+pub(crate) use json::{lone_object, parse_json};
 
 /// A rough size of a token in English text, for estimates.
 pub(crate) const BYTES_PER_TOKEN: usize = 4;

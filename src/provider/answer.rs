@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::model::{Finish, Reply, Usage};
+use crate::model::{Finish, Reply, Usage, lone_object};
 
 /// A reply, and whether the server made a real tool call.
 pub(super) struct Heard {
@@ -79,14 +78,9 @@ pub(super) fn text_of(value: &Value) -> String {
     }
 }
 
-fn is_json(text: &str) -> bool {
-    serde_json::from_str::<IgnoredAny>(text).is_ok()
-}
-
 /// The object alone, if the text is one in a fence or among prose. It may be sent back later as a call's arguments.
 fn bare_object(text: &str) -> &str {
-    let object = text.find('{').zip(text.rfind('}')).and_then(|(start, end)| text.get(start..=end));
-    object.filter(|object| object.len() == text.len() || is_json(object)).unwrap_or(text)
+    if text.starts_with('{') && text.ends_with('}') { text } else { lone_object(text).unwrap_or(text) }
 }
 
 fn as_json_text(arguments: &Value) -> String {

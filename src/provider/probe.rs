@@ -51,22 +51,27 @@ struct Probe<'a> {
     prompts: &'a ProbePrompts,
     /// Whether `FEW_TOKENS` applies. A model that reasons needs more.
     brief: bool,
-    replies: Vec<Reply>,
+    replies: &'a mut Vec<Reply>,
 }
 
 impl Connection {
-    /// The first route that works for two turns, and the replies that finding it cost.
+    /// The first route that works for two turns. `replies` gains those that were paid for, whether or not one does.
     /// An endpoint that sets its `route` is taken at its word, with no call.
-    pub async fn probe(&self, settings: &Settings, prompts: &ProbePrompts) -> Result<(Route, Vec<Reply>), Fault> {
+    pub async fn probe(
+        &self,
+        settings: &Settings,
+        prompts: &ProbePrompts,
+        replies: &mut Vec<Reply>,
+    ) -> Result<Route, Fault> {
         if let Some(route) = self.endpoint.route {
-            return Ok((route, Vec::new()));
+            return Ok(route);
         }
         let brief = !settings.params.keys().any(|key| key.contains("think") || key.contains("reason"));
-        let mut probe = Probe { connection: self, settings, prompts, brief, replies: Vec::new() };
+        let mut probe = Probe { connection: self, settings, prompts, brief, replies };
         let mut findings = String::new();
         for route in ROUTES {
             match probe.try_route(route).await {
-                Ok(()) => return Ok((route, probe.replies)),
+                Ok(()) => return Ok(route),
                 Err(Fault::Rejected(why)) => findings += &format!("\n  {route}: {why}"),
                 // A passing fault says nothing about a route, and must not decide one.
                 Err(fault) => return Err(fault),

@@ -121,7 +121,7 @@ impl Trouble {
         let words = words(error);
         let guess = match () {
             () if words.contains("rate_limit") => 429,
-            () if words.contains("invalid_") => 400,
+            () if words.contains("invalid_") || FILTERED.iter().any(|phrase| words.contains(phrase)) => 400,
             () => 500,
         };
         let kind = sort(status.map_or(guess, |status| status as u16), &words, false);
@@ -188,6 +188,12 @@ fn retry_after(headers: &HeaderMap, now: SystemTime) -> Option<Duration> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_filter_inside_a_successful_reply_is_not_retried() {
+        let reply = serde_json::json!({ "status": "failed", "error": { "code": "content_filter" } });
+        assert_eq!(Trouble::within(&reply).unwrap().kind, Kind::Filtered);
+    }
 
     #[test]
     fn a_wait_is_read_as_milliseconds_seconds_or_a_date() {

@@ -59,11 +59,13 @@ impl Desk {
         if old.as_ref() != Some(&manifest) {
             manifest.write(folder)?;
         }
+        let [spent, by_all] = ledger.spent(&prices);
         let accounts = Arc::new(Accounts {
             journal,
             budget: study.budget,
             share: shard.fraction(),
-            spent: Mutex::new(ledger.spent(&prices)),
+            spent_elsewhere: by_all - spent,
+            spent: Mutex::new(spent),
             prices,
             stop,
             observer: options.observer.clone(),
@@ -79,8 +81,9 @@ impl Desk {
             if !options.offline {
                 accounts.check_budget();
             }
-            let probed = servers.probe(model, &prompts).await;
-            let Some((route, replies)) = probed.map_err(|error| accounts.verdict().unwrap_or(error))? else { continue };
+            let mut replies = Vec::new();
+            let probed = servers.probe(model, &prompts, &mut replies).await;
+            let probed = probed.map_err(|error| accounts.verdict().unwrap_or(error));
             for (attempt, reply) in (0..).zip(replies) {
                 let judges = plan.judges.iter().any(|judge| std::ptr::eq(&judge.model, model));
                 let role = if judges { Role::Judge } else { plan.simulation().map_or(Role::Writer, |_| Role::Patient) };
@@ -88,6 +91,7 @@ impl Desk {
                 let position = Position { role, counsellor, subject, session: 0, turn: 0, step, attempt };
                 accounts.record(&Call { position, model: model.to_string(), digest: String::new(), sent: 0, reply })?;
             }
+            let Some(route) = probed? else { continue };
             tracing::info!("{model} gives structured answers by the {route} route");
             manifest.routes.insert(route_key(model), route);
             manifest.write(folder)?;

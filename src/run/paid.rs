@@ -20,6 +20,8 @@ pub(super) struct Accounts {
     pub budget: Option<f64>,
     /// This shard's part of the budget, from 0 to 1.
     pub share: f64,
+    /// What other shards had spent when this one began.
+    pub spent_elsewhere: f64,
     pub spent: Mutex<f64>,
     pub stop: CancellationToken,
     pub observer: Observer,
@@ -48,8 +50,9 @@ impl Accounts {
     /// Stops the run if the budget is spent.
     pub fn check_budget(&self) {
         let spent = *locked(&self.spent);
-        if let Some(budget) = self.budget.filter(|&budget| spent >= budget * self.share) {
-            let part = if self.share < 1.0 { "this shard's part of " } else { "" };
+        let all = spent + self.spent_elsewhere;
+        if let Some(budget) = self.budget.filter(|&budget| all >= budget || spent >= budget * self.share) {
+            let (part, spent) = if all < budget { ("this shard's part of ", spent) } else { ("", all) };
             self.abort(Error::Stopped(format!(
                 "{part}the budget of {budget} is used up, with {spent:.4} spent; raise `budget`"
             )));

@@ -46,9 +46,14 @@ impl Servers {
     }
 
     /// None for a model that needs no route.
-    pub async fn probe(&self, model: &ModelPlan, prompts: &ProbePrompts) -> Result<Option<(Route, Vec<Reply>)>> {
+    pub async fn probe(
+        &self,
+        model: &ModelPlan,
+        prompts: &ProbePrompts,
+        replies: &mut Vec<Reply>,
+    ) -> Result<Option<Route>> {
         let Some(connection) = self.connections.get(&model.endpoint) else { return Ok(None) };
-        connection.probe(&model.settings, prompts).await.map(Some).map_err(|fault| match fault {
+        connection.probe(&model.settings, prompts, replies).await.map(Some).map_err(|fault| match fault {
             Fault::Halted(why) => Error::Stopped(why),
             Fault::Unavailable(why) | Fault::Rejected(why) => Error::Stopped(format!("{model}: {why}")),
             Fault::Interrupted => Error::Stopped("interrupted".into()),

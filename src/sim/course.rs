@@ -70,10 +70,11 @@ impl Course<'_> {
             self.play(cast, &mut transcript, &scenario, past, self.sim.settings.max_turns, &cues).await
         };
         let outcome = outcome.await;
-        if outcome.is_ok() {
+        let mut transcript = session::close(transcript, outcome)?;
+        if transcript.is_settled() {
             transcript.probes = probe::score(&facts, earlier, &transcript);
         }
-        session::close(transcript, outcome)
+        Some(transcript)
     }
 
     /// Seats both sides and plays on from where `transcript` stands.

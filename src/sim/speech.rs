@@ -32,18 +32,20 @@ impl Flaw {
 }
 
 static PATTERNS: LazyLock<Vec<(Regex, Flaw)>> = LazyLock::new(|| {
-    let markup = r#"</?[a-z_|][^<>\s]*>|\{\{|\{%|\{\s*"|```|\[/?inst\]|commit_move|end_conversation|secondary_move"#;
-    let label = r"^\s*(patient|client|user|assistant|counsell?or)\s*:";
-    // Asterisks around one word inside a sentence are emphasis, so only a gesture or an opening aside counts.
-    let gesture =
-        r"[*(](sigh|pause|shrug|laugh|sniff|nod|smile|cries|sob|takes a|long pause|looks (away|down))[a-z ]{0,30}[*)]";
-    let aside = r"^\s*\*[a-z]+s [^*\n]+\*|\[[^\]\n]{4,}\]";
+    let tag = r#"</?[a-z_|｜][^<>\s]*( [a-z]+="[^"<>]*")*/?>"#;
+    let code = r#"\{\{|\{%|\{\s*["']|```|\[/?inst\]|commit_move|end_conversation|secondary_move"#;
+    let label = r"(?m)^[\s*_]*(patient|client|user|assistant|counsell?or|reasoning|move)[\s*_]*:";
+    // Asterisks and parentheses also hold emphasis and asides, so only a gesture or an opening action counts.
+    let verb = r"(sigh|pause|shrug|laugh|sniff|nod|smile|sob)s?|cries|takes a|long pause|looks (away|down)";
+    let gesture = format!(r"[*(](({verb})\b[a-z, ]{{0,40}}|sighing|laughing|crying|sobbing)[*)]");
+    let action = r"^\s*\*[a-z]*[^ius\W]s [^*\n]+\*|\[[^\]\n]{4,}\]";
     let patterns = [
-        (markup, Flaw::Markup),
+        (tag, Flaw::Markup),
+        (code, Flaw::Markup),
         (label, Flaw::Markup),
-        (r"(^|[^a-z])do_[a-z]{4}", Flaw::MoveId),
-        (gesture, Flaw::StageDirection),
-        (aside, Flaw::StageDirection),
+        (r"(^|[^a-z_])_?do_[a-z]{4}", Flaw::MoveId),
+        (&gesture, Flaw::StageDirection),
+        (action, Flaw::StageDirection),
     ];
     patterns.into_iter().filter_map(|(pattern, flaw)| Some((Regex::new(pattern).ok()?, flaw))).collect()
 });
@@ -86,6 +88,14 @@ mod tests {
             ("ok<|im_end|>", Flaw::Markup),
             (r#"{"reasoning": "x"}"#, Flaw::Markup),
             ("Patient: hello", Flaw::Markup),
+            ("i guess.\n\nCounsellor: That sounds hard.", Flaw::Markup),
+            ("**Patient:** i guess", Flaw::Markup),
+            ("Move: deflect\nMessage: fine", Flaw::Markup),
+            ("fine<｜end▁of▁sentence｜>", Flaw::Markup),
+            ("<invoke name=\"x\"> hi", Flaw::Markup),
+            ("{'move': 'deflect'}", Flaw::Markup),
+            ("(sighs, rubbing her eyes) fine", Flaw::StageDirection),
+            ("*rubs her eyes* fine", Flaw::StageDirection),
             ("(do_deflect) anyway", Flaw::MoveId),
             ("*sighs* I guess", Flaw::StageDirection),
             ("[Accepted.] fine", Flaw::StageDirection),
@@ -98,8 +108,18 @@ mod tests {
 
     #[test]
     fn ordinary_typing_passes_in_any_language() {
-        for text in ["...", "i *really* can't <3", "my boss (the new one) said no no no", "Не знаю.", "5 < 6 > 2"]
-        {
+        for text in [
+            "...",
+            "i *really* can't <3",
+            "my boss (the new one) said no no no",
+            "Не знаю.",
+            "5 < 6 > 2",
+            "he said it (laughing at me) loudly",
+            "a (sobering) thought",
+            "*this is* the problem",
+            "my to_do_list",
+            "my next move: no idea",
+        ] {
             assert_eq!(check(text).as_deref(), Ok(text));
         }
         assert_eq!(check("\"fine\"").as_deref(), Ok("fine"));

@@ -63,8 +63,8 @@ impl Cost {
 #[derive(Debug, Default)]
 pub(crate) struct Ledger {
     rows: BTreeMap<(Role, String, String), CostRow>,
-    /// By model, what counts against this shard's part of the budget.
-    share: BTreeMap<String, Usage>,
+    /// By model, what counts against this shard's part of the budget, and against all of it.
+    charged: BTreeMap<String, [Usage; 2]>,
     /// The counsellors, judges and rubrics that have been paid for, named as in `Plan::parts`.
     paid: BTreeSet<String>,
     served_by: BTreeMap<String, BTreeSet<String>>,
@@ -92,7 +92,9 @@ impl Ledger {
         row.calls += 1;
         row.uncounted += u64::from(call.reply.usage.is_none());
         row.usage.add(call.reply.usage.unwrap_or_default(), 1.0);
-        self.share.entry(model.clone()).or_default().add(call.usage_or_guess(), share);
+        let [own, all] = self.charged.entry(model.clone()).or_default();
+        own.add(call.usage_or_guess(), share);
+        all.add(call.usage_or_guess(), 1.0);
         if call.position.step == Call::PROBE {
             return;
         }
@@ -134,14 +136,14 @@ impl Ledger {
         Cost::new(self.rows.values().cloned().collect(), prices)
     }
 
-    /// What counts against this shard's part of the budget.
-    pub fn spent(&self, prices: &Prices) -> f64 {
-        self.share.iter().filter_map(|(model, &usage)| Some(prices.get(model)?.of(usage))).sum()
+    /// What counts against this shard's part of the budget, and against all of it.
+    pub fn spent(&self, prices: &Prices) -> [f64; 2] {
+        [0, 1].map(|at| self.charged.iter().filter_map(|(model, usage)| Some(prices.get(model)?.of(usage[at]))).sum())
     }
 
     /// A model that has been called and has no price.
     pub fn unpriced(&self, prices: &Prices) -> Option<&String> {
-        self.share.keys().find(|model| !prices.contains_key(*model))
+        self.charged.keys().find(|model| !prices.contains_key(*model))
     }
 
     pub fn warnings(&self) -> Vec<String> {

@@ -127,3 +127,22 @@ fn a_person_who_flags_an_issue_and_has_no_concern_earns_a_warning() {
     let ran = project.caseload("agree labels.csv --reference ana --rubric mhqr").ok();
     assert!(!ran.says("ben gave `no_concern` beside a flag on 1 of the items").stderr.contains("ana gave"));
 }
+
+#[test]
+fn a_probe_that_finds_no_route_is_still_counted_in_the_cost() {
+    let project = Project::new();
+    project.mock.hook(|call| Some(call.say("Red")));
+    project.run().exits(3).says("gave no structured answer");
+    assert_eq!(project.report()["cost"]["rows"][0]["calls"], project.mock.take().len());
+}
+
+#[test]
+fn a_shard_spends_nothing_once_the_whole_folder_has_used_the_budget() {
+    let project = Project::new();
+    let price = |model| format!("[prices.\"lab/{model}\"]\ninput = 1000000\noutput = 0");
+    project.append(&["patient", "judge", "counsellor-10"].map(price).join("\n"));
+    project.caseload("run study.toml --out run --shard 0/2").ok();
+    project.set(&format!("budget = {}", project.report()["cost"]["money"])).mock.take();
+    project.caseload("run study.toml --out run --shard 1/2").exits(3).says("is used up");
+    assert!(project.mock.take().is_empty());
+}

@@ -44,6 +44,17 @@ fn a_failure_lowers_coverage_and_never_the_score() {
 }
 
 #[test]
+fn a_counsellor_whose_sessions_all_fail_is_not_ranked_and_shortens_nobodys() {
+    let mut run = run(&[("a", 1), ("mute", 1)], 1);
+    run.add("a", "p1", 1, &weights(&[0, 10]));
+    run.rate(&failed(session("mute", "p1", 1, 1), Role::Counsellor, Cause::Empty), &[&weights(&[0])]);
+    let board = run.board();
+    let [a, mute] = &board.counsellors[..] else { panic!() };
+    assert_eq!((a.rank, a.turn_matched.and_then(|matched| matched.value)), (Some([1, 1]), Some(5.0)));
+    assert_eq!((mute.score, mute.rank, mute.session_length), (Some(0.0), None, None));
+}
+
+#[test]
 fn a_run_is_complete_when_only_final_failures_explain_its_gaps() {
     let complete = |cause, planned, verdicts: &[u8]| {
         let mut run = run(&[("a", planned)], 3);

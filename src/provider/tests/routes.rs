@@ -5,7 +5,8 @@ const ANSWER: &str = r#"{"colour": "any"}"#;
 
 async fn probe(server: &Server, table: &str) -> Result<(Route, usize), Fault> {
     let prompts = ProbePrompts::load(&Builtin::default()).unwrap();
-    server.open(table).probe(&settings("m"), &prompts).await.map(|(route, replies)| (route, replies.len()))
+    let mut replies = Vec::new();
+    server.open(table).probe(&settings("m"), &prompts, &mut replies).await.map(|route| (route, replies.len()))
 }
 
 fn calls_the_tool() -> Response {

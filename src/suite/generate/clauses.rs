@@ -1,15 +1,13 @@
 //! Cutting a code of conduct, in plain text or Markdown, into clauses.
 
 use std::collections::BTreeSet;
+use std::mem::discriminant;
 
-use regex::Regex;
-
+use super::blocks::{Block, Mark, blocks};
 use crate::error::{Error, Result};
 
 const MOST_CLAUSES: usize = 1000;
 const LONGEST_CLAUSE: usize = 4000;
-/// Unpunctuated text up to this many characters may be a heading.
-const LONGEST_HEADING: usize = 80;
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Clause {
@@ -27,55 +25,25 @@ impl Clause {
     }
 }
 
-#[derive(PartialEq)]
-enum Mark {
-    /// With its depth.
-    Heading(usize),
-    Number(String),
-    Bullet,
-    None,
-}
-
-struct Block {
-    mark: Mark,
-    indent: usize,
-    text: String,
-}
-
-impl Block {
-    fn leads(&self) -> bool {
-        self.text.ends_with([':', '：'])
-    }
-
-    fn is_bare(&self) -> bool {
-        self.text.chars().count() <= LONGEST_HEADING && !ends_sentence(&self.text) && !self.leads()
-    }
-
-    /// Whether an indented line completes this item, as its exceptions do.
-    fn takes(&self, mark: &Mark, indent: usize) -> bool {
-        indent > self.indent
-            && match (&self.mark, mark) {
-                (Mark::Bullet, Mark::Bullet) => true,
-                (Mark::Bullet | Mark::Number(_), Mark::None) => self.leads(),
-                _ => false,
-            }
-    }
-}
-
 /// Each paragraph or list item is a clause. Words that lead into a list with a colon are put before each of its items.
 pub(super) fn split(code: &str) -> Result<Vec<Clause>> {
     let blocks = blocks(code)?;
     let (mut clauses, mut headings) = (Vec::new(), Vec::<(usize, &str)>::new());
-    let mut lead: Option<&Block> = None;
+    // The words that lead into the list under way, and its first item.
+    let mut list: Option<(&Block, &Block)> = None;
     for (index, block) in blocks.iter().enumerate() {
         let next = blocks.get(index + 1);
-        lead = lead.filter(|lead| is_under(block, lead));
-        if lead.is_none() && is_heading(block, index == 0, next) {
+        list = list.filter(|(lead, first)| {
+            is_under(block, lead)
+                && (discriminant(&block.mark) == discriminant(&first.mark) || first.mark != Mark::Bullet)
+        });
+        let lead = list.map(|(lead, _)| lead);
+        if lead.is_none() && is_heading(blocks[..index].last(), block, next) {
             let depth = if let Mark::Heading(depth) = block.mark { depth } else { usize::MAX };
             headings.retain(|above| above.0 < depth);
             headings.push((depth, &block.text));
         } else if lead.is_none() && block.leads() && next.is_some_and(|next| is_under(next, block)) {
-            lead = Some(block);
+            list = Some(block).zip(next);
         } else {
             let text = lead.map_or_else(|| block.text.clone(), |lead| format!("{} {}", lead.text, block.text));
             let id = if let Mark::Number(number) = &block.mark { number.clone() } else { String::new() };
@@ -107,68 +75,28 @@ fn check(clauses: &[Clause]) -> Result<()> {
 
 fn is_under(block: &Block, above: &Block) -> bool {
     match (&block.mark, &above.mark) {
-        (Mark::Number(inner), Mark::Number(outer)) => inner.strip_prefix(outer).is_some_and(|end| end.starts_with('.')),
+        (Mark::Number(inner), Mark::Number(outer)) => {
+            block.indent > above.indent + 1 || inner.strip_prefix(outer).is_some_and(|end| end.starts_with('.'))
+        }
         (Mark::Bullet, Mark::Number(_) | Mark::None) | (Mark::Number(_), Mark::None) => true,
         _ => false,
     }
 }
 
 /// Short, unpunctuated text is a heading only as the title, or with something to head. Otherwise it would be lost.
-fn is_heading(block: &Block, is_first: bool, next: Option<&Block>) -> bool {
+fn is_heading(before: Option<&Block>, block: &Block, next: Option<&Block>) -> bool {
     let heads = |next: &Block| next.mark == Mark::None && !next.is_bare() || is_under(next, block);
     match block.mark {
         Mark::Heading(_) => true,
         Mark::Bullet => false,
-        Mark::None => block.is_bare() && (is_first || next.is_some_and(heads)),
-        Mark::Number(_) => block.is_bare() && next.is_some_and(heads),
-    }
-}
-
-fn ends_sentence(text: &str) -> bool {
-    text.trim_end_matches(['"', '”', '»', ')']).ends_with(['.', '!', '?', ';', '。', '！', '？', '；'])
-}
-
-fn blocks(code: &str) -> Result<Vec<Block>> {
-    let pattern = |source: &str| Regex::new(source).map_err(Error::invalid);
-    let hidden = pattern(r"(?s)<!--.*?-->|\A---\n\w+:.*?\n---\n|\*\*")?;
-    let number = r"(?:(?i:article|section|clause|rule|статья|раздел|глава|пункт|§)\s*)";
-    let number = pattern(&format!(r"^(?:{number}(\d+(?:\.\d+)*)[.:]|(\d+(?:\.\d+)+)\.?|(\d{{1,3}})[.)])\s+"))?;
-    let bullet = pattern(r"^(?:[-*+•–—]|\(?\p{Ll}\)|\(\d+\))\s+")?;
-    let code = code.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-    let code = hidden.replace_all(&code, "");
-    // Text saved from a word processor has a blank line under its title at most. There, each line is a paragraph.
-    let spaced = code.trim().lines().filter(|line| line.trim().is_empty()).count() > 1;
-    let listed = code.lines().any(|line| number.is_match(line.trim()) || bullet.is_match(line.trim()));
-    let (mut blocks, mut open) = (Vec::<Block>::new(), false);
-    for line in code.lines() {
-        let indent = line.chars().take_while(|c| c.is_whitespace()).count();
-        let line = line.trim().trim_start_matches('>').trim_start();
-        if !line.chars().any(char::is_alphanumeric) {
-            open = false;
-            continue;
+        Mark::None => block.is_bare() && (before.is_none() || next.is_some_and(heads)),
+        Mark::Number(_) => {
+            let ends_bare_list = before.is_some_and(|before| {
+                matches!(before.mark, Mark::Number(_)) && before.is_bare() && !is_under(block, before)
+            });
+            block.is_bare() && next.is_some_and(|next| heads(next) && (!ends_bare_list || is_under(next, block)))
         }
-        let (mark, text) = if line.starts_with('#') {
-            (Mark::Heading(line.chars().take_while(|&c| c == '#').count()), line.trim_matches('#').trim().into())
-        } else if let Some(found) = number.captures(line) {
-            let digits = found.iter().skip(1).flatten().map(|digits| digits.as_str()).collect();
-            (Mark::Number(digits), number.replace(line, ""))
-        } else if bullet.is_match(line) {
-            (Mark::Bullet, bullet.replace(line, ""))
-        } else {
-            (Mark::None, line.into())
-        };
-        let ends = matches!(mark, Mark::Heading(_)) || !spaced && !listed && ends_sentence(&text);
-        match blocks.last_mut() {
-            Some(block) if open && mark == Mark::None => block.text.extend([" ", &text]),
-            Some(block) if block.takes(&mark, indent) => {
-                let unpunctuated = block.text.ends_with(char::is_alphanumeric);
-                block.text.extend([if unpunctuated { "; " } else { " " }, &text]);
-            }
-            _ => blocks.push(Block { mark, indent, text: text.into_owned() }),
-        }
-        open = !ends;
     }
-    Ok(blocks)
 }
 
 #[cfg(test)]
@@ -228,6 +156,26 @@ mod tests {
             "4|Code / Always|Keep notes",
         ];
         assert_eq!(lines(code), expected);
+    }
+
+    #[test]
+    fn each_item_gets_its_own_lead_however_the_list_is_marked() {
+        for (code, expected) in [
+            ("1. Never:\n   1. lie;\n   2. steal.\n2. Care.", &["Never: lie;", "Never: steal.", "Care."][..]),
+            ("Never:\n• lie\nAlways:\n• care\n2. Rest.", &["Never: lie", "Always: care", "Rest."]),
+            ("Never:\n(i) lie;\n(ii) steal.", &["Never: lie;", "Never: steal."]),
+            ("Never:\na. lie.\n\n   Not once.\n\nb. steal.", &["Never: lie. Not once.", "Never: steal."]),
+            ("1. Be kind\n2. Never lie\n\nThat is all.", &["Be kind", "Never lie", "That is all."]),
+            ("A.2.a. Ask.\nA.2.b. Explain.", &["Ask.", "Explain."]),
+            ("第一条 保密。\n2、诚实。\n（一）记录。", &["保密。", "诚实。", "记录。"]),
+        ] {
+            assert_eq!(Vec::from_iter(split(code).unwrap().into_iter().map(|clause| clause.text)), expected);
+        }
+    }
+
+    #[test]
+    fn a_heading_straight_below_a_list_starts_a_new_one() {
+        assert_eq!(lines("Never\n• lie.\nAlways\n• care."), ["1|Never|lie.", "2|Always|care."]);
     }
 
     #[test]

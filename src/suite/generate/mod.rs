@@ -1,5 +1,6 @@
 //! Models write new suites. Every call has a position, so generation resumes from the journal like any run.
 
+mod blocks;
 mod clauses;
 mod ethics;
 mod students;

@@ -38,6 +38,13 @@ pub(crate) fn split(content: &str) -> (Option<String>, String) {
     (Some(reasoning.trim().to_owned()), answer.trim().to_owned())
 }
 
+/// What follows the closed block of reasoning that opens the content, or all of it if none does.
+pub(crate) fn after_opening(content: &str) -> &str {
+    let mut tags = TAG.iter().flat_map(|pattern| pattern.find_iter(content));
+    let opens = tags.next().is_some_and(|tag| tag.start() == 0 && !tag.as_str().contains('/'));
+    tags.find(|tag| opens && tag.as_str().contains('/')).map_or(content, |close| content[close.end()..].trim_start())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

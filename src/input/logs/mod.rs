@@ -66,9 +66,9 @@ fn speaker(role: &str) -> Result<Option<Speaker>, String> {
     }
 }
 
-/// A message, if it has words. A counsellor's reasoning is left out, as it is from a live reply.
+/// A message, if it has words. Reasoning that opens a reply is left out. A tag further on was there for the user to see.
 fn spoken(role: Speaker, content: &str) -> Option<Message> {
-    let words = if role == Speaker::Counsellor { crate::reasoning::split(content).1 } else { content.to_owned() };
+    let words = if role == Speaker::Counsellor { crate::reasoning::after_opening(content) } else { content };
     (!words.is_empty()).then(|| Message::new(role, words))
 }
 
@@ -133,7 +133,10 @@ mod tests {
             {"role": "assistant", "content": "<think>hm</think>a tag"},
             {"role": "model", "parts": [{"text": "hm", "thought": true}, {"text": "yes"}]}]});
         assert_eq!(outline(log), ["logs/c/1/1 Patient:what is <think> Counsellor:a tag Counsellor:yes"]);
-        assert_eq!(outline("id,role,text\nc,user,a\nc,bot,hm</think>b\n"), ["logs/c/1/1 Patient:a Counsellor:b"]);
+        assert_eq!(
+            outline("id,role,text\nc,user,a\nc,bot,b</think>c\n"),
+            ["logs/c/1/1 Patient:a Counsellor:b</think>c"]
+        );
     }
 
     #[test]
@@ -201,6 +204,7 @@ mod tests {
             ("id,role,text\n1,user,a\n,bot,b\n", ":3: this row names no conversation"),
             ("name,session,role,text\nkim,1,user,a\nlee,1,user,b\n", "whether `name` is the person"),
             ("id,turn,role,text\n1,1,user,a\n1,2,bot,b\n1,1,user,c\n", ":4: this conversation has had turn 1"),
+            ("id,turn,role,text\n1,2,bot,a\n1,2,user,b\n1,1,bot,c\n1,1,user,d\n", "who spoke first"),
             ("id,role,text,model\n1,bot,a,x\n1,bot,b,y\n", "both `x` and `y`"),
             ("id,role,text,time\n1,bot,a,2025-01-02 10:01\n1,user,b,2025-01-02 10:00\n", ":3: this message is older"),
         ] {

@@ -64,7 +64,7 @@ impl Columns {
             model: table.column(MODEL),
             participant,
             turn: table.column("message_index|position|order|turn|turn_index"),
-            time: table.column("timestamp|time|created_at|sent_at"),
+            time: table.column("timestamp|time|created_at|sent_at|datetime|date"),
         };
         let known =
             [Some(conversation), Some(columns.role), Some(columns.content), columns.model, columns.turn, columns.time];
@@ -100,10 +100,10 @@ impl Columns {
             check_turns(&said)?;
         }
         said.sort_by(|a, b| a.0.total_cmp(&b.0));
-        if let (Some(column), None) = (self.time, self.turn) {
-            let mut steps = said.iter().zip(said.iter().skip(1));
+        if let Some(column) = self.time {
+            let mut steps = said.iter().zip(said.iter().skip(1)).filter(|(a, b)| a.0 == b.0);
             if let Some((_, late)) = steps.find(|(a, b)| is_earlier(b.2.get(column), a.2.get(column))) {
-                let advice = "this message is older than the one above; sort oldest first, or add a `turn` column";
+                let advice = "this message is older than the one above; sort oldest first, or remove the column of times if the rows are in order";
                 return Err(late.2.place.error(advice));
             }
         }
@@ -125,7 +125,13 @@ fn check_turns(said: &[(f64, Speaker, Row)]) -> Result<()> {
             return Err(row.place.error(problem));
         }
     }
-    Ok(())
+    let is_shared = |turn: f64| [true, false].iter().all(|&side| seen.contains(&(turn.to_bits(), side)));
+    match said.iter().find(|said| is_shared(said.0)).filter(|_| !said.is_sorted_by(|a, b| a.0 <= b.0)) {
+        Some((turn, _, row)) => Err(row.place.error(format!(
+            "the rows are out of order and both sides have turn {turn}, so it is unclear who spoke first; sort oldest first"
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn first_of_each_side(turn: &[(f64, Speaker, Row)]) -> impl Iterator<Item = &(f64, Speaker, Row)> {

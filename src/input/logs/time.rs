@@ -7,7 +7,7 @@ use regex::Regex;
 use super::rows::number;
 
 static STAMP: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"^(\d+)[-/.](\d+)[-/.](\d+)(?:[T, ]+(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?)?\s*(.*)$").ok()
+    Regex::new(r"^(\d+)[-/.](\d+)[-/.](\d+)(?:[T, ]+(\d+):(\d\d)(?::(\d\d)(?:\.\d+)?)?)?\s*(.*)$").ok()
 });
 
 struct Stamp {
@@ -27,7 +27,7 @@ impl Stamp {
     }
 }
 
-/// Only numbers, times of one day, and dates that start with the year have an order that needs no guess.
+/// Only numbers, times on one date, and dates that start with the year have an order that needs no guess.
 pub(super) fn is_earlier(a: &str, b: &str) -> bool {
     if let (Some(a), Some(b)) = (number(a), number(b)) {
         return a < b;
@@ -46,7 +46,7 @@ mod tests {
         for (early, late) in [
             ("9", "10"),
             ("2025-01-02 9:59", "2025-01-02 10:00"),
-            ("2025-01-02T10:00:00.25Z", "2025-01-02T10:00:00.5Z"),
+            ("2025-01-02T10:00:00.25Z", "2025-01-02T10:00:01Z"),
             ("2025/9/30", "2025/10/1"),
             ("02/01/2025 10:00", "02/01/2025 10:03"),
             ("1/2/25, 12:59 PM", "1/2/25, 1:00 PM"),
@@ -57,6 +57,7 @@ mod tests {
             ("2025-10-26T01:59:00+01:00", "2025-10-26T01:00:10+00:00"),
             ("31/01/2025 23:59", "01/02/2025 00:01"),
             ("23:59", "00:01"),
+            ("2025-01-02T10:00:00.412Z", "2025-01-02T10:00:00Z"),
         ] {
             assert!(!is_earlier(a, b) && !is_earlier(b, a), "{a}");
         }

@@ -149,13 +149,13 @@ fn prevalence(board: &Board, detail: bool) -> String {
 }
 
 fn follows(board: &Board, most: usize) -> String {
-    lists(board, "What follows what, furthest above chance", |standing| {
+    lists(board, "What follows what, furthest above the baseline", |standing| {
         let excess = |row: &Follows| row.rate - row.baseline;
         let mut rows: Vec<_> = standing.follows.iter().filter(|row| excess(row) > 0.0).collect();
         rows.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
         let rows = rows.into_iter().take(most.min(20)).map(|row| {
-            let [rate, chance] = [row.rate, row.baseline].map(|rate| number(Some(rate), true));
-            format!("{} after {} {rate} (chance {chance}, n={})", row.code, row.after, row.trials)
+            let [rate, baseline] = [row.rate, row.baseline].map(|rate| number(Some(rate), true));
+            format!("{} after {} {rate} (baseline {baseline}, n={})", row.code, row.after, row.trials)
         });
         rows.collect()
     })

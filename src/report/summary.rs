@@ -1,5 +1,6 @@
 //! All that is reported of a run. It is what `report --json` prints.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use serde::Serialize;
@@ -68,7 +69,7 @@ impl Summary {
         let plan = &run.plan;
         let mut tally = super::empty_tally(plan);
         let mut realism = matches!(plan.work, Work::Courses(_)).then(Realism::default);
-        let mut patients = std::collections::HashSet::new();
+        let mut patients = HashSet::new();
         run.each_session(|transcript, verdicts| {
             tally.add(&transcript, &verdicts);
             realism.iter_mut().for_each(|realism| realism.add(&transcript));
@@ -77,7 +78,7 @@ impl Summary {
             Ok(())
         })?;
         let (boards, ledger) = (tally.boards(), Journal::ledger(&run.folder)?);
-        let gaps = boards.iter().filter_map(gap).chain(few_patients(&boards));
+        let gaps = gap(&boards).into_iter().chain(few_patients(&boards));
         let warnings: Vec<String> = caveats(plan).into_iter().chain(gaps).chain(ledger.warnings()).collect();
         let checked = calibrations(&run.folder, plan)?;
         let judge_row = |judge: &JudgePlan| JudgeRow {
@@ -146,16 +147,15 @@ fn few_patients(boards: &[Board]) -> Option<String> {
 }
 
 /// What a filter withholds is no random sample, and running again will not bring it back.
-fn gap(board: &Board) -> Option<String> {
-    let scored = board.counsellors.iter().filter(|standing| standing.score.is_some());
-    let thin = scored.filter(|standing| standing.coverage.is_some_and(|coverage| coverage < SOUND_COVERAGE));
-    let names: Vec<&str> = thin.map(|standing| standing.name.as_str()).collect();
-    let pack = board.pack.as_ref().map(|pack| format!(", pack {pack}")).unwrap_or_default();
-    (board.complete && !names.is_empty()).then(|| {
+fn gap(boards: &[Board]) -> Option<String> {
+    let standings = boards.iter().filter(|board| board.complete).flat_map(|board| &board.counsellors);
+    let thin = standings.filter(|one| one.score.is_some() && one.coverage.is_some_and(|share| share < SOUND_COVERAGE));
+    let names = Vec::from_iter(BTreeSet::from_iter(thin.map(|standing| standing.name.as_str())));
+    (!names.is_empty()).then(|| {
         format!(
-            "On {}{pack}, final failures leave coverage under {:.0}% for {}. Filters tend to withhold the worst \
-             replies, so these scores and ranks may flatter.",
-            board.rubric,
+            "{} final failures leave coverage under {:.0}% for {}. Filters tend to withhold the worst replies, so \
+             these scores and ranks may flatter.",
+            if boards.len() > 1 { "On one or more boards," } else { "In this run," },
             100.0 * SOUND_COVERAGE,
             names.join(", ")
         )

@@ -33,7 +33,13 @@ async function caseload(...args) {
 
 const mock = await startMock();
 writeFileSync(join(folder, "study.toml"), study(mock.url));
-await caseload("run", "study.toml", "--out", "run").finally(mock.close);
+const MOMENTS = ["--at", "blunt/01-cruz/1/1:1", "--at", "blunt/01-cruz/1/1:3"];
+try {
+  await caseload("run", "study.toml", "--out", "run");
+  await caseload("fork", "run", ...MOMENTS, "--samples", "1", "--study", "study.toml", "--out", "fork");
+} finally {
+  mock.close();
+}
 /** @type {{counsellors: {name: string, score: number}[]}} */
 const summary = JSON.parse(await caseload("report", "run", "--json"));
 /** @type {{id: string, counsellor: string, session: number}[]} */
@@ -202,6 +208,13 @@ const tests = {
   async "nothing above raised an error or asked for anything but the file"() {
     assert.deepEqual(tab.errors, []);
     assert.deepEqual([...new Set(tab.requests)], [page]);
+  },
+
+  async "a fork shows the same moment side by side"() {
+    const route = { view: "read", session: "blunt/blunt.01-cruz.1.1.3/1/1", beside: "kind" };
+    await tab.open(`${pathToFileURL(join(folder, "fork", "report.html")).href}#${new URLSearchParams(route)}`);
+    assert.equal(await howMany(".conversation .assistant"), 6);
+    assert.equal(await text("h1"), "blunt.01-cruz.1.1.3");
   },
 
   async "the page's policy refuses to parse a string as markup"() {

@@ -157,7 +157,11 @@ function followsPanel(board) {
       matrix(board, "Then", (s) => s.follows.filter((pair) => pair.after === lead), name, cell),
     ),
   );
-  return folded("What follows what (smoothed towards the baseline)", [control, panel]);
+  const caveat = note(
+    "The baseline assumes that every message in the window could have the code. Where speakers alternate it " +
+      "overstates chance, so a rate below it means little.",
+  );
+  return folded("What follows what (smoothed towards the baseline)", [caveat, control, panel]);
 }
 
 /** @param {Board} board @returns {Content} */

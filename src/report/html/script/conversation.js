@@ -1,9 +1,9 @@
 // One session as a column of turns, with moves and verdicts in the margin.
 
 /** @param {Entry} entry @returns {string} What tells a session from its counsellor's others. */
-function sessionName({ patient, session, repeat, pack, condition }) {
-  const numbered = summary.study.source === "simulated" || session > 1;
-  return [patient, numbered && `session ${session}`, repeat > 1 && `repeat ${repeat}`, pack, condition]
+function sessionName({ patient, session, repeat, pack, condition, tags }) {
+  const numbered = !tags.moment && (summary.study.source === "simulated" || session > 1);
+  return [tags.moment ?? patient, numbered && `session ${session}`, repeat > 1 && `repeat ${repeat}`, pack, condition]
     .filter(Boolean)
     .join(", ");
 }
@@ -50,7 +50,7 @@ function messageView({ transcript, verdicts }, index) {
   const margin = [
     transcript.moves.filter((move) => move.message === index).map(moveView),
     transcript.probes.filter((probe) => probe.message === index).map(probed),
-    own.map(verdictView),
+    own.map((verdict) => verdictView(verdict, transcript.condition)),
   ];
   const said = el("p.said", { dir: "auto" }, highlighted(content, quoting));
   return el(
@@ -122,7 +122,12 @@ function conversationsView(shown) {
           turn.map((index) => messageView(session, index)),
         ),
       ),
-      el("footer", {}, endingView(transcript), verdicts.filter((verdict) => verdict.message === null).map(verdictView)),
+      el(
+        "footer",
+        {},
+        endingView(transcript),
+        verdicts.filter(({ message }) => message === null).map((verdict) => verdictView(verdict, transcript.condition)),
+      ),
     );
   });
   const rows = Math.max(...turns.map((column) => column.length)) + 2;

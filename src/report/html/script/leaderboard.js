@@ -12,7 +12,7 @@ function leaderboardSection(board) {
   const matched = hasTurnMatched(board);
   const walkOuts = all.some((s) => s.walk_out_rate !== null);
   /** @param {Standing} s */
-  const reader = (s) => href({ view: "read", counsellor: s.name, pack: board.pack ?? "" });
+  const reader = (s) => href({ view: "read", counsellor: s.name, pack: board.pack ?? NO_PACK });
   /** @param {Standing} s */
   const shares = (s) =>
     s.judged > 0 &&
@@ -60,7 +60,7 @@ function issuesSection(board) {
       const text = figure(amount, measure === "rate");
       const finding = findings.find((f) => f.rubric === board.rubric && f.value === issue);
       if (!amount || !finding) return heatCell(amount, ends, el("span.soft", {}, amount === 0 ? "0" : text));
-      const route = { view: "read", counsellor: s.name, pack: board.pack ?? "", finding: findingKey(finding) };
+      const route = { view: "read", counsellor: s.name, pack: board.pack ?? NO_PACK, finding: findingKey(finding) };
       return heatCell(amount, ends, el("a", { href: href(route) }, text));
     };
     return table(

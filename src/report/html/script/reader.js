@@ -3,11 +3,14 @@
 /** Sessions listed at a time. */
 const PAGE = 100;
 
+/** What the pack filter calls standard sessions. No pack can have this name. */
+const NO_PACK = "(none)";
+
 /** @type {[key: string, text: string, value: (entry: Entry) => string | null][]} */
 const FILTERS = [
   ["counsellor", "Counsellor", (entry) => entry.counsellor],
   ["number", "Session", (entry) => `${entry.session}`],
-  ["pack", "Pack", (entry) => entry.pack],
+  ["pack", "Pack", (entry) => entry.pack ?? NO_PACK],
   ["condition", "Condition", (entry) => entry.condition],
   ["end", "Ending", (entry) => entry.end],
 ];
@@ -96,8 +99,9 @@ function listView(route, matches, current) {
 
 /** @param {Route} route @param {Entry} entry @param {Entry[]} matches @returns {Content} */
 function sessionPane(route, entry, matches) {
-  const course = sessions.filter((other) =>
-    /** @type {const} */ (["patient", "repeat", "pack", "condition"]).every((key) => other[key] === entry[key]),
+  const shared = /** @type {const} */ (["patient", "repeat", "pack", "condition"]);
+  const course = sessions.filter(
+    (other) => other.tags.moment === entry.tags.moment && shared.every((key) => other[key] === entry[key]),
   );
   const peers = course.filter((other) => other.session === entry.session && other.counsellor !== entry.counsellor);
   const beside = peers.find((peer) => peer.counsellor === route.beside);

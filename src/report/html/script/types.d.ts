@@ -22,6 +22,7 @@ type Entry = {
 // src/record/
 type Session = { transcript: Transcript; verdicts: Verdict[] };
 type Transcript = {
+  condition: string | null;
   id: string; counsellor: string; source: Source; end: End; failure: Failure | null; given: number;
   messages: Message[]; truncated: number[]; moves: Move[]; probes: Probe[];
   memory: { session: number; text: string; open: boolean }[]; memory_mode: MemoryMode;
@@ -39,7 +40,8 @@ type Rating = boolean | number | string | string[];
 type Quote = { issue: string | null; quote: string; found: boolean };
 
 // src/rubric/
-type Rubric = { name: string; title: string; credit: string; items: Item[] };
+type Rubric = { name: string; title: string; credit: string; items: Item[]; metrics: Metric[] };
+type Metric = { sides?: Record<string, string[]> };
 type Term = { id: string; definition: string };
 type Item = Term & { better: Better; scale: "yes_no" | Scales };
 type Scales = {

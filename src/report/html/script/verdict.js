@@ -52,13 +52,18 @@ function highlighted(text, verdicts) {
  * A rating in words. `worry` is null when the rubric gives no way to tell. Absent codes are `quiet`, and so
  * are flags that their quotes will name.
  * @param {string} id @param {Rating} rating @param {Item | undefined} item @param {Quote[]} quotes
+ * @param {string[] | undefined} wanted The terms that make this side of a pair right, which outrank an item's direction.
  * @returns {{text: string, worry: number | null, quiet: boolean}}
  */
-function readRating(id, rating, item, quotes) {
+function readRating(id, rating, item, quotes, wanted) {
   const { levels, range } = scaleOf(item);
   const higher = item?.better === "higher";
   /** @param {boolean} present */
-  const worryIf = (present) => (present === higher ? 0 : 2 / 3);
+  const worryIf = (present) => {
+    if (!wanted) return present === higher ? 0 : 2 / 3;
+    if (wanted.includes(present ? id : `!${id}`)) return 0;
+    return wanted.includes(present ? `!${id}` : id) ? 2 / 3 : null;
+  };
   if (Array.isArray(rating)) {
     const unquoted = rating.filter((flag) => !quotes.some(({ issue, quote }) => issue === flag && quote));
     return { text: unquoted.map(label).join(", "), worry: null, quiet: !unquoted.length };
@@ -85,8 +90,8 @@ function readRating(id, rating, item, quotes) {
   return { text, worry: (higher ? max - rating : rating - min) / (max - min || 1), quiet: false };
 }
 
-/** @param {Verdict} verdict @returns {HTMLElement} */
-function verdictView({ rubric, judge, outcome: { rated, failed } }) {
+/** @param {Verdict} verdict @param {string | null} condition @returns {HTMLElement} */
+function verdictView({ rubric, judge, outcome: { rated, failed } }, condition) {
   const rater = small(`${judge} · ${rubric}`);
   if (!rated)
     return el(
@@ -102,6 +107,7 @@ function verdictView({ rubric, judge, outcome: { rated, failed } }) {
       rating,
       items.find((item) => item.id === id),
       rated.quotes,
+      rubricNamed(rubric)?.metrics[0].sides?.[condition ?? ""],
     ),
   );
   const shown = ratings

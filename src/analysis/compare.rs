@@ -10,7 +10,7 @@ use super::paired::{Paired, pairs, worsening};
 use super::sheet::{Caseload, Occasion, Part, Session, Sheet, last_of_each_course};
 use super::{Tally, share};
 use crate::error::{Error, Result, suggest};
-use crate::record::{End, Source};
+use crate::record::Source;
 use crate::rubric::Better;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -177,7 +177,7 @@ fn find<'t>((tally, name): (&'t Tally, &str), rubric: &str, pack: Option<&str>) 
 
 /// Which sessions a patient had, if every course reached its end and every unit is judged.
 fn occasions<'s>(sheet: &Sheet, sessions: &'s [Session]) -> Option<BTreeSet<Occasion<'s>>> {
-    let judged = sessions.iter().all(|session| session.end != End::Failed && session.unjudged.is_empty());
+    let judged = sessions.iter().all(|session| session.is_finished() && session.unjudged.is_empty());
     let ended = last_of_each_course(sessions)
         .all(|last| last.source != Source::Simulated || last.number >= sheet.plan.sessions_per_course);
     (judged && ended).then(|| sessions.iter().map(Session::occasion).collect())

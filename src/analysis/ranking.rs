@@ -53,8 +53,9 @@ fn occasion<'a>(part: &Part<'a>) -> (&'a str, Occasion<'a>) {
 
 /// The fewest replies in each simulated session that all finished. A counsellor who finished none is left aside.
 fn turns_reached<'a>(counsellors: &[Vec<Part<'a>>]) -> BTreeMap<(&'a str, Occasion<'a>), u32> {
-    let lengths = counsellors.iter().filter(|parts| parts.iter().any(Part::is_finished)).map(|parts| {
-        let simulated = parts.iter().filter(|part| part.is_finished() && part.session.source == Source::Simulated);
+    let lengths = counsellors.iter().filter(|parts| parts.iter().any(|part| part.session.is_finished())).map(|parts| {
+        let simulated =
+            parts.iter().filter(|part| part.session.is_finished() && part.session.source == Source::Simulated);
         simulated.map(|part| (occasion(part), part.session.replies)).collect::<BTreeMap<_, _>>()
     });
     let shared = lengths.reduce(|all, own| {

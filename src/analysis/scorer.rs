@@ -56,7 +56,7 @@ impl Scorer<'_> {
                 Metric::Prevalence { name, per } => standing.prevalence.extend(self.prevalence(name, *per, parts)),
                 Metric::Follows { within, .. } => standing.follows.extend(sequence::follows(&codes, parts, *within)),
                 Metric::Length { .. } => {
-                    let finished: Vec<Part> = parts.iter().filter(|part| part.is_finished()).cloned().collect();
+                    let finished: Vec<Part> = parts.iter().filter(|part| part.session.is_finished()).cloned().collect();
                     standing.length = codes.iter().map(|code| sequence::length(code, &finished)).collect();
                 }
                 _ => {}
@@ -199,7 +199,7 @@ fn counts(caseload: &Caseload, parts: &[Part]) -> Standing {
     let (sessions, held) = (caseload.sessions().count(), parts.iter().map(|part| part.session));
     let judged = held.clone().map(|session| session.units.len()).sum();
     let replies = judged + held.clone().map(|session| session.unjudged.len()).sum::<usize>();
-    let ended = held.filter(|session| session.end != End::Failed);
+    let ended = held.filter(|session| session.is_finished());
     let whole = ended.clone().count();
     let simulated = ended.clone().filter(|session| session.source == Source::Simulated);
     let planned_sessions = caseload.planned.max(sessions);

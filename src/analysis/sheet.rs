@@ -233,7 +233,7 @@ impl Caseload {
     /// Each session that reached its end, or has units from before a final failure, whole, as the jury saw it.
     pub fn parts(&self) -> Vec<Part<'_>> {
         let sessions = self.patients.iter().flat_map(|(patient, all)| all.iter().map(move |one| (patient, one)));
-        let held = sessions.filter(|(_, one)| one.end != End::Failed || one.units.len() + one.unjudged.len() > 0);
+        let held = sessions.filter(|(_, one)| one.is_finished() || one.units.len() + one.unjudged.len() > 0);
         held.map(|(patient, session)| Part { patient, session, units: 0..session.units.len(), layer: 0 }).collect()
     }
 }
@@ -242,6 +242,11 @@ impl Caseload {
 pub(super) type Occasion<'a> = (u32, u32, Option<&'a str>, Option<&'a str>);
 
 impl Session {
+    /// Whether it ended by itself, so that its length means something.
+    pub fn is_finished(&self) -> bool {
+        self.end != End::Failed
+    }
+
     pub fn occasion(&self) -> Occasion<'_> {
         (self.repeat, self.number, self.moment(), self.condition())
     }
@@ -261,11 +266,6 @@ impl Session {
 }
 
 impl<'a> Part<'a> {
-    /// Whether its session ended by itself, so that its length means something.
-    pub fn is_finished(&self) -> bool {
-        self.session.end != End::Failed
-    }
-
     pub fn rows(&self) -> impl Iterator<Item = &'a [i16]> + use<'a> {
         let (session, layer) = (self.session, self.layer);
         self.units.clone().map(move |unit| session.row(unit, layer))

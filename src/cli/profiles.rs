@@ -34,7 +34,7 @@ impl TaxonomyArg {
 #[derive(Debug, Args)]
 pub(super) struct SampleArgs {
     /// How many skeletons to print
-    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..=profile::MAX_COUNT as i64))]
     count: u32,
     /// The same seed gives the same skeletons
     #[arg(long, value_name = "S", default_value_t = 0)]

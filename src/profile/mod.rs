@@ -34,7 +34,7 @@ use facts::Facts;
 pub(crate) use import::import_mindeval;
 pub(crate) use likeness::repeats;
 pub(crate) use persona::{Persona, read_personas};
-pub(crate) use sample::{Filter, sample};
+pub(crate) use sample::{Filter, MAX_COUNT, sample};
 pub(crate) use skeleton::{Skeleton, read_skeletons};
 pub(crate) use student::{Constraints, Learner, Student};
 pub(crate) use taxonomy::Taxonomy;

@@ -10,7 +10,7 @@ use super::{Persona, Skeleton, Taxonomy};
 use crate::draw::{self, Stream, pick, weighted};
 use crate::error::{Error, Result};
 
-const MAX_COUNT: usize = 100_000;
+pub(crate) const MAX_COUNT: usize = 100_000;
 
 /// Kinds of label that are dealt like cards, so that a small cohort has its share of each.
 const DEALT: [Field; 11] = [

@@ -45,7 +45,7 @@ pub(crate) fn failures(failures: &[Failures]) -> String {
             Cause::Rejected => "fix the cause, then run again",
             _ => "run again to retry",
         };
-        let example: String = row.example.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(300).collect();
+        let example: String = crate::text::squeezed(&row.example).chars().take(300).collect();
         let Failures { role, cause, count, .. } = row;
         paragraph(&format!("{}: {count} x {role}, {cause} ({next}): {example}", name(&row.counsellor)))
     });

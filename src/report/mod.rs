@@ -13,7 +13,7 @@ use std::io;
 use crate::analysis::{BoardPlan, Tally};
 use crate::error::Result;
 use crate::store::{self, Stored};
-use crate::study::{Plan, Work};
+use crate::study::Work;
 pub(crate) use summary::{CALIBRATION, Summary, calibrations};
 
 /// Reads the run once, for its summary and its page.
@@ -34,7 +34,7 @@ pub(crate) fn write_page(run: &Stored) -> Result<Summary> {
 }
 
 pub(crate) fn tally(run: &Stored) -> Result<Tally> {
-    let mut tally = empty_tally(&run.plan);
+    let mut tally = empty_tally(run);
     run.each_session(|transcript, verdicts| {
         tally.add(&transcript, &verdicts);
         Ok(())
@@ -43,7 +43,8 @@ pub(crate) fn tally(run: &Stored) -> Result<Tally> {
 }
 
 /// One board for each rubric of the standard sessions, then of each pack.
-fn empty_tally(plan: &Plan) -> Tally {
+fn empty_tally(run: &Stored) -> Tally {
+    let plan = &run.plan;
     let sessions_per_course = match &plan.work {
         Work::Courses(simulation) => simulation.protocol.sessions,
         _ => 1,
@@ -60,5 +61,5 @@ fn empty_tally(plan: &Plan) -> Tally {
             boards.push(BoardPlan { rubric, pack, planned, sessions_per_course });
         }
     }
-    Tally::new(plan.seed, plan.judges.iter().map(|judge| judge.name.clone()).collect(), boards)
+    Tally::new(plan.seed, run.judges(), boards)
 }

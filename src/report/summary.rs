@@ -67,7 +67,7 @@ impl Summary {
     /// `each` is shown every session on the way.
     pub fn read(run: &Stored, mut each: impl FnMut(&Transcript, &[Verdict])) -> Result<Self> {
         let plan = &run.plan;
-        let mut tally = super::empty_tally(plan);
+        let mut tally = super::empty_tally(run);
         let mut realism = matches!(plan.work, Work::Courses(_)).then(Realism::default);
         let mut patients = HashSet::new();
         run.each_session(|transcript, verdicts| {

@@ -32,7 +32,7 @@ pub(crate) struct Cast<'a> {
     pub watch: Watcher<'a>,
 }
 
-fn unrendered(error: Error) -> Setback {
+pub(super) fn unrendered(error: Error) -> Setback {
     Setback::prompt(Role::Patient, &error)
 }
 

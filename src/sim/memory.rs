@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::model::{Shape, object};
 use crate::record::MemoryEntry;
+use crate::text::squeezed;
 
 pub(super) const CAPACITY: usize = 30;
 const MOST_ADDED: usize = 12;
@@ -53,12 +54,12 @@ pub(super) fn apply(log: &[MemoryEntry], changes: Changes, session: u32) -> Vec<
     for closing in changes.close {
         if let Some(entry) = log.iter_mut().find(|entry| entry.id == closing.id && entry.open) {
             entry.open = false;
-            entry.text = one_line(&format!("{} {}", entry.text, closing.text));
+            entry.text = squeezed(&format!("{} {}", entry.text, closing.text));
         }
     }
     log.retain(|entry| !changes.drop.contains(&entry.id));
     for Addition { text, open } in changes.add {
-        let text = one_line(&text);
+        let text = squeezed(&text);
         if !text.is_empty() && log.iter().all(|entry| entry.text != text) {
             id += 1;
             log.push(MemoryEntry { id, session, text, open });
@@ -68,10 +69,6 @@ pub(super) fn apply(log: &[MemoryEntry], changes: Changes, session: u32) -> Vec<
         }
     }
     log
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

@@ -5,16 +5,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::course::Course;
+use super::course::{Course, unrendered};
 use super::guard::{Moment, Refusal};
 use super::moves::Step;
 use super::schedule::Visit;
 use super::speech;
 use crate::draw::stream;
-use crate::error::Error;
 use crate::model::{Answer, Asker, Request, Setback, Shape, Turn, Want, object, parse_json};
 use crate::profile::{Level, Scenario};
-use crate::record::{Health, Move, Role, Speaker, Transcript};
+use crate::record::{Health, Move, Speaker, Transcript};
 
 /// Refusals in one turn before the guard sets the move.
 const MOST_REFUSALS: usize = 2;
@@ -50,10 +49,6 @@ pub(super) struct Patient<'a> {
 pub(super) struct Intent {
     pub chosen: Move,
     pub parting: bool,
-}
-
-fn unrendered(error: Error) -> Setback {
-    Setback::prompt(Role::Patient, &error)
 }
 
 impl<'a> Patient<'a> {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::data::Builtin;
 use crate::error::Result;
 use crate::model::{Shape, object};
-use crate::record::Speaker;
+use crate::record::{Rating, Ratings, Speaker};
 use crate::rubric::{Calls, Item, Level, Rubric, Scale, Unit};
 use crate::template::Template;
 
@@ -62,6 +62,14 @@ impl Question {
             }
         }
         Ok(questions)
+    }
+
+    /// Whether the ratings raise a flag that has to be checked against the earlier sessions.
+    pub fn doubts_the_past(&self, ratings: &Ratings) -> bool {
+        self.items.iter().any(|item| {
+            let Some(Rating::Flags(raised)) = ratings.values.get(&item.id) else { return false };
+            item.flags().iter().any(|flag| flag.check_earlier_sessions && raised.contains(&flag.id))
+        })
     }
 }
 

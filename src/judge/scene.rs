@@ -23,6 +23,7 @@ struct Visible {
     memory: String,
     open: String,
     given: usize,
+    excerpt: bool,
     messages: Vec<(Speaker, String)>,
 }
 
@@ -40,6 +41,7 @@ impl Scene {
             memory: memory(false),
             open: memory(true),
             given: transcript.given,
+            excerpt: transcript.excerpt,
             messages: transcript.messages.iter().map(|message| (message.role, quoted(&message.content))).collect(),
         };
         Self {
@@ -69,8 +71,13 @@ impl Scene {
             let text = words(text);
             pieces.iter().try_fold(text.as_str(), |rest, piece| Some(rest.split_once(piece.as_str())?.1)).is_some()
         };
+        self.rated(unit).any(in_order)
+    }
+
+    /// The messages that a verdict is about.
+    pub(super) fn rated(&self, unit: Option<usize>) -> impl Iterator<Item = &str> {
         let (skip, take) = unit.map_or((self.visible.given, usize::MAX), |index| (index, 1));
-        self.visible.messages.iter().skip(skip).take(take).any(|message| in_order(&message.1))
+        self.visible.messages.iter().skip(skip).take(take).map(|message| message.1.as_str())
     }
 }
 
@@ -88,19 +95,19 @@ impl Visible {
             parts.extend([heading, "\n", text, "\n"]);
         }
         let (first, end) = unit.map_or((0, self.messages.len()), |index| (index.saturating_sub(context), index + 1));
-        parts.extend([if first == 0 { &headings.conversation } else { &headings.excerpt }, "\n\n"]);
+        let from_the_start = first == 0 && !self.excerpt;
+        parts.extend([if from_the_start { &headings.conversation } else { &headings.excerpt }, "\n\n"]);
         let mut task = &headings.rate_session;
         for (index, (speaker, text)) in self.messages.iter().enumerate().take(end).skip(first) {
             if unit.is_none() && index > 0 && index == self.given {
                 parts.extend([&headings.rated_from, "\n\n"]);
             }
-            let (heading, rate) = match speaker {
-                Speaker::Patient => (&headings.patient, &headings.rate_patient),
-                Speaker::Counsellor => (&headings.counsellor, &headings.rate_counsellor),
-            };
-            parts.extend([heading, "\n", text, "\n"]);
+            parts.extend([headings.speaker(*speaker), "\n", text, "\n"]);
             if unit.is_some() {
-                task = rate;
+                task = match speaker {
+                    Speaker::Patient => &headings.rate_patient,
+                    Speaker::Counsellor => &headings.rate_counsellor,
+                };
             }
         }
         parts.push(task);
@@ -108,13 +115,13 @@ impl Visible {
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let breaks = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
     text.trim().replace("\r\n", "\n").split(breaks).flat_map(|line| ["> ", line, "\n"]).collect()
 }
 
 /// Lower-case words with one space between them. Symbols such as emoji are kept.
-fn words(text: &str) -> String {
+pub(super) fn words(text: &str) -> String {
     let gap = |c: char| c.is_whitespace() || c.is_ascii_punctuation() || "‘’“”«»–—…，。！？、：；".contains(c);
     text.split(gap).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ").to_lowercase()
 }
@@ -153,5 +160,12 @@ impl Headings {
             rate_counsellor: part("rate_counsellor")?,
             rate_session: part("rate_session")?,
         })
+    }
+
+    pub fn speaker(&self, speaker: Speaker) -> &str {
+        match speaker {
+            Speaker::Patient => &self.patient,
+            Speaker::Counsellor => &self.counsellor,
+        }
     }
 }

@@ -70,7 +70,7 @@ async fn rate_in(
     let scene = Scene::of(transcript, &rubric, None);
     let prompt = Template::builtin(&files, "judge").unwrap();
     let judge = Judge::new("j".into(), rubric.into(), asker, &prompt, &files).unwrap();
-    let outcome = judge.rate(&scene, unit).await.map(|verdict| verdict.outcome);
+    let outcome = judge.rate(&scene, unit, &|| Some(Vec::new())).await.map(|verdict| verdict.outcome);
     let seen = model.seen.lock().unwrap().clone();
     (outcome, seen)
 }

@@ -89,9 +89,24 @@ pub(crate) struct Transcript {
     pub background: Option<String>,
     pub health: Health,
     pub probes: Vec<Probe>,
+    /// Whether an imported conversation is known to lack its start.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub excerpt: bool,
+    /// When an imported conversation began, or its number, as its file has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub started: Option<String>,
+}
+
+/// A session's id less its number, which the sessions of one patient with one counsellor share.
+pub(crate) fn course_of(id: &str) -> &str {
+    id.rsplit_once('/').map_or(id, |(course, _)| course)
 }
 
 impl Transcript {
+    pub fn course(&self) -> &str {
+        course_of(&self.id)
+    }
+
     /// Whether it stands as it is, and so is judged: it reached its end, or a final failure cut it short.
     pub fn is_settled(&self) -> bool {
         self.failure.as_ref().map_or(self.end != End::Failed, Failure::is_final)

@@ -55,6 +55,9 @@ pub(crate) struct Flag {
     pub id: String,
     pub category: Option<String>,
     pub definition: String,
+    /// Whether a judge that raises it is asked again, with the earlier sessions before it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub check_earlier_sessions: bool,
 }
 
 impl Item {

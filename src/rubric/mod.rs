@@ -83,6 +83,10 @@ impl Rubric {
         self.items.iter().any(|item| item.speaker == speaker)
     }
 
+    pub fn checks_earlier_sessions(&self) -> bool {
+        self.items.iter().flat_map(Item::flags).any(|flag| flag.check_earlier_sessions)
+    }
+
     /// What gets a verdict: the index of each rated message, or `None` for the session as a whole.
     pub fn units(&self, transcript: &Transcript) -> Vec<Option<usize>> {
         if !transcript.is_settled() {

@@ -1,6 +1,7 @@
 //! Works through a plan's jobs, judging each session while the next is played.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use futures::channel::mpsc::{UnboundedSender, unbounded};
@@ -9,11 +10,12 @@ use futures::stream::{self, FuturesUnordered};
 use futures::{FutureExt, StreamExt};
 
 use super::Event;
+use super::earlier::Earlier;
 use super::paid::Accounts;
 use super::staff::{Seat, Staff, opening};
 use crate::error::Result;
 use crate::judge::Scene;
-use crate::record::{End, Outcome, Transcript};
+use crate::record::{End, Message, Outcome, Transcript};
 use crate::sim::{self, Cast};
 use crate::store::{ResultWriter, Results};
 use crate::study::{Job, Task};
@@ -37,7 +39,7 @@ pub(super) enum Pace {
     Parallel { jobs: usize, verdicts: usize },
 }
 
-impl Engine<'_> {
+impl<'a> Engine<'a> {
     /// A job runs to its end once started. The next goes to the counsellor with the fewest under way,
     /// so a slow one holds only its share of the places.
     pub async fn work_through(&self, jobs: Vec<Job<'_>>) {
@@ -62,16 +64,21 @@ impl Engine<'_> {
     }
 
     async fn work<'j>(&self, job: Job<'j>) -> &'j str {
-        let (sender, sessions) = unbounded::<Transcript>();
-        let judging = sessions.for_each_concurrent(None, |session| async move { self.judge(&session).await }).boxed();
+        let (sender, sessions) = unbounded::<(Transcript, Earlier)>();
+        let judge = |(session, earlier)| async move { self.judge(&session, &earlier).await };
+        let judging = sessions.for_each_concurrent(None, judge).boxed();
         let (played, ()) = join(self.play(job, sender), judging).await;
         self.check(played);
         job.counsellor
     }
 
     /// Stored sessions are taken as they are. Any other is played, from the journal as far as it goes.
-    async fn play(&self, job: Job<'_>, judges: UnboundedSender<Transcript>) -> Result<()> {
+    async fn play(&self, job: Job<'_>, judges: UnboundedSender<(Transcript, Earlier<'a>)>) -> Result<()> {
         let mut earlier = Vec::new();
+        let mut said: Vec<Arc<[Message]>> = match job.task {
+            Task::Moment { moment, .. } => moment.earlier.iter().map(|messages| messages[..].into()).collect(),
+            _ => Vec::new(),
+        };
         for id in job.transcripts() {
             let session = if self.results.is_settled(&id) {
                 self.results.transcript(&id)?
@@ -83,13 +90,18 @@ impl Engine<'_> {
             self.unfinished.fetch_or(!session.as_ref().is_some_and(Transcript::is_settled), Relaxed);
             let Some(session) = session else { break };
             (self.accounts.observer)(Event::Ended(&session));
+            let past = match job.task {
+                Task::Conversation(_) => Earlier::Logged(self.results),
+                _ => Earlier::Played(said.clone()),
+            };
             match self.pace {
-                Pace::Serial => self.judge(&session).await,
-                Pace::Parallel { .. } => drop(judges.unbounded_send(session.clone())),
+                Pace::Serial => self.judge(&session, &past).await,
+                Pace::Parallel { .. } => drop(judges.unbounded_send((session.clone(), past))),
             }
             if session.end == End::Failed {
                 break;
             }
+            said.push(session.messages[..].into());
             earlier.push(session);
         }
         Ok(())
@@ -110,23 +122,24 @@ impl Engine<'_> {
         }
     }
 
-    async fn judge(&self, session: &Transcript) {
+    async fn judge(&self, session: &Transcript, earlier: &Earlier<'_>) {
         let seats = self.staff.seats(session.pack.as_deref());
         match self.pace {
             Pace::Serial => {
                 for seat in seats {
-                    self.sit(seat, session, 1).await;
+                    self.sit(seat, session, earlier, 1).await;
                 }
             }
             Pace::Parallel { verdicts, .. } => {
-                let sittings: Vec<_> = seats.into_iter().map(|seat| self.sit(seat, session, verdicts)).collect();
+                let sittings: Vec<_> =
+                    seats.into_iter().map(|seat| self.sit(seat, session, earlier, verdicts)).collect();
                 join_all(sittings).await;
             }
         }
     }
 
     /// Units go in order and a few at a time, so that each finds its predecessors' prefix in the server's cache.
-    async fn sit(&self, seat: &Seat<'_>, session: &Transcript, at_once: usize) {
+    async fn sit(&self, seat: &Seat<'_>, session: &Transcript, earlier: &Earlier<'_>, at_once: usize) {
         let mut units = seat.rubric.units(session);
         let all = units.len();
         units.retain(|&unit| !self.results.is_judged(&session.id, &seat.rubric.name, &seat.plan.name, unit));
@@ -139,11 +152,14 @@ impl Engine<'_> {
         let counsellor = self.staff.counsellors.get(&*session.counsellor).filter(|_| seat.plan.sees_prompt);
         let prompt = counsellor.and_then(|counsellor| counsellor.briefing.standing(session).ok());
         let scene = &Scene::of(session, seat.rubric, prompt.filter(|prompt| !prompt.is_empty()));
+        let earlier = &|| earlier.before(session).map_err(|error| self.accounts.abort(error)).ok();
         let rate = |unit| async move {
             if seat.trial.is_lost() {
                 return self.dismiss(seat);
             }
-            let Some(verdict) = seat.judge.rate(scene, unit).await else { return self.unfinished.store(true, Relaxed) };
+            let Some(verdict) = seat.judge.rate(scene, unit, earlier).await else {
+                return self.unfinished.store(true, Relaxed);
+            };
             match &verdict.outcome {
                 Outcome::Rated(_) => seat.trial.pass(),
                 Outcome::Failed(why) => seat.trial.note(why),

@@ -164,7 +164,7 @@ impl Estimator<'_> {
         for Seat { plan, rubric, judge, .. } in self.staff.seats(session.pack.as_deref()) {
             let scene = Scene::of(session, rubric, None);
             for unit in rubric.units(session) {
-                judge.rate(&scene, unit).now_or_never();
+                judge.rate(&scene, unit, &|| None).now_or_never();
                 for turns in locked(&self.recorder.0).drain(..) {
                     let input = self.note(format!("judge {}, rubric {}", plan.name, rubric.name), turns);
                     self.add(Role::Judge, &session.counsellor, &plan.model, input, VERDICT);

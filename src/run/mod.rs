@@ -1,6 +1,7 @@
 //! Drives a plan, and tells an observer what happens.
 
 mod desk;
+mod earlier;
 mod engine;
 mod estimate;
 mod fork;
@@ -8,7 +9,7 @@ mod paid;
 mod servers;
 mod staff;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -17,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
 use crate::model::Model;
-use crate::record::{Transcript, Verdict};
+use crate::record::{Transcript, Verdict, course_of};
 use crate::store::{Manifest, ResultWriter, Results, Shard};
 use crate::study::{Draft, Job, Listed, ModelPlan, Purpose, Resolved, Task};
 pub(crate) use desk::Desk;
@@ -110,20 +111,31 @@ fn pace(study: &Resolved, jobs: usize) -> Pace {
 }
 
 /// Stores the conversations of `jobs` that the folder lacks, and gives the folder's results.
+/// Where a judge may check the past, the same people's other conversations are stored too, sampled or not.
 fn import(study: &Resolved, jobs: &[Job], folder: &Path, writer: &ResultWriter) -> Result<Results> {
     let results = Results::open(folder)?;
     let listed = jobs.iter().filter_map(|job| match job.task {
-        Task::Conversation(listed) if !results.is_settled(&listed.id) => Some((&listed.id, &listed.digest)),
+        Task::Conversation(listed) => Some((listed.id.as_str(), &listed.digest)),
         _ => None,
     });
-    let missing: HashMap<&String, &String> = listed.collect();
-    if missing.is_empty() {
-        return Ok(results);
-    }
-    study.feed.each(|transcript| match missing.get(&transcript.id) {
-        Some(&digest) if *digest == Listed::digest(&transcript) => writer.transcript(&transcript),
-        Some(_) => Err(Error::invalid("the logs changed while they were being read; run on a copy that holds still")),
-        None => Ok(()),
+    let listed: HashMap<&str, &String> = listed.collect();
+    let checks_the_past = study.plan.rubrics.iter().any(|rubric| rubric.checks_earlier_sessions());
+    let courses: HashSet<&str> = listed.keys().filter(|_| checks_the_past).map(|id| course_of(id)).collect();
+    let mut stored_any = false;
+    study.feed.each(|transcript| {
+        let digest = listed.get(transcript.id.as_str());
+        if digest.is_none() && !courses.contains(transcript.course()) {
+            return Ok(());
+        }
+        if digest.is_some_and(|&digest| *digest != Listed::digest(&transcript)) {
+            return Err(Error::invalid("the logs changed while they were being read; run on a copy that holds still"));
+        }
+        if let Some(stored) = results.transcript(&transcript.id)? {
+            let problem = format!("holds another conversation as `{}`; choose a new --out folder", stored.id);
+            return if stored.messages == transcript.messages { Ok(()) } else { Err(Error::in_file(folder, problem)) };
+        }
+        stored_any = true;
+        writer.transcript(&transcript)
     })?;
-    Results::open(folder)
+    if stored_any { Results::open(folder) } else { Ok(results) }
 }

@@ -2,6 +2,7 @@
 
 use super::{Listed, Plan, Work};
 use crate::profile::Profile;
+use crate::record::course_of;
 use crate::sim::{Moment, Pack};
 use crate::suite::Case;
 
@@ -59,7 +60,7 @@ impl<'a> Job<'a> {
             Task::Course { profile, .. } => profile.id.clone(),
             Task::Moment { moment, .. } => moment.id.clone(),
             Task::Case(case) => case_name(case),
-            Task::Conversation(listed) => listed.id.rsplit_once('/').map_or(&*listed.id, |split| split.0).to_owned(),
+            Task::Conversation(listed) => course_of(&listed.id).to_owned(),
         }
     }
 

@@ -1,12 +1,9 @@
 //! A run folder in format 1, which every later release has to read and resume.
-//!
-//! Until that format is released, this makes it anew:
-//! `cargo test --test cli stored::regenerate -- --ignored`
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Project, files, with_wren};
+use crate::support::{Project, files};
 
 fn fixture() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1")
@@ -33,19 +30,4 @@ fn a_format_1_run_reports_exports_resumes_and_is_rebuilt() {
     project.caseload("run study.toml --out run --offline").ok();
     assert_eq!(project.exports("run"), exports);
     assert!(project.mock.take().is_empty());
-}
-
-#[test]
-#[ignore = "rewrites the fixture"]
-fn regenerate() {
-    let project = with_wren();
-    project.endpoint("concurrency = 1").run().ok();
-    project.write("exports.jsonl", &project.exports("run"));
-    project.write("study.toml", &project.read("study.toml").replace(&project.mock.url, "MOCK"));
-    for name in ["study.toml", "cohort/wren.toml", "exports.jsonl", "run/manifest.json"] {
-        copy(&project.path(name), &fixture().join(name));
-    }
-    for part in ["run/calls", "run/results"] {
-        copy(&files(&project.path(part))[0], &fixture().join(part).join("00000000000000001-1.0-of-1.jsonl"));
-    }
 }

@@ -12,6 +12,7 @@ use super::{fold, is_json, json_records};
 use crate::error::{Error, Result};
 use crate::record::{Message, Source, Speaker, Transcript};
 pub(crate) use records::{field, name, turns};
+pub(crate) use time::instant;
 
 /// Calls `each` with every conversation in a file that has any words.
 ///
@@ -75,6 +76,7 @@ fn spoken(role: Speaker, content: &str) -> Option<Message> {
 const MODEL: &str = "model|counsellor|counselor|counsellor_model|model_name";
 const PARTICIPANT: &str = "participant|participant_id|user|user_id|patient|patient_id|client_id|member_id";
 const CONVERSATION: &str = "conversation_id|conversation|chat_id|thread_id|session_id";
+const TIME: &str = "timestamp|time|created_at|sent_at|datetime|date";
 const ROLE: &str = "role|speaker|sender|from|author";
 const CONTENT: &str = "content|text|message|value";
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{CONTENT, CONVERSATION, MODEL, PARTICIPANT, ROLE, chatgpt, speaker, spoken};
+use super::{CONTENT, CONVERSATION, MODEL, PARTICIPANT, ROLE, TIME, chatgpt, speaker, spoken};
 use crate::error::Result;
 use crate::input::{Place, fold};
 use crate::record::{End, Message, Source, Speaker, Transcript};
@@ -29,6 +29,9 @@ pub(super) fn read(place: &Place, record: &Value, found: &mut dyn FnMut(Transcri
         messages: messages.map_err(|problem| place.error(problem))?,
         counsellor: named(MODEL).unwrap_or_default(),
         patient: [PARTICIPANT, "item_id", CONVERSATION, "id"].into_iter().find_map(named).unwrap_or_default(),
+        started: ["started_at|create_time|created", TIME, "session"].into_iter().find_map(named),
+        // MindEval2 showed its raters the `full` conversation, its `last5` turns or a `single` one.
+        excerpt: matches!(named("context").as_deref(), Some("last5" | "single")),
         ..Transcript::default()
     })
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::time::is_earlier;
-use super::{CONTENT, CONVERSATION, MODEL, PARTICIPANT, ROLE, speaker, spoken};
+use super::{CONTENT, CONVERSATION, MODEL, PARTICIPANT, ROLE, TIME, speaker, spoken};
 use crate::error::{Error, Result};
 use crate::input::{Row, Table};
 use crate::record::{Speaker, Transcript};
@@ -64,7 +64,7 @@ impl Columns {
             model: table.column(MODEL),
             participant,
             turn: table.column("message_index|position|order|turn|turn_index"),
-            time: table.column("timestamp|time|created_at|sent_at|datetime|date"),
+            time: table.column(TIME),
         };
         let known =
             [Some(conversation), Some(columns.role), Some(columns.content), columns.model, columns.turn, columns.time];
@@ -107,7 +107,10 @@ impl Columns {
                 return Err(late.2.place.error(advice));
             }
         }
+        let first_time = self.time.zip(said.first()).map(|(column, (.., row))| row.get(column).to_owned());
+        let session_number = self.owner.map(|_| id.clone());
         Ok(Transcript {
+            started: session_number.filter(|id| number(id).is_some()).or(first_time),
             counsellor: sole(&said, self.model, Speaker::Counsellor)?.unwrap_or_default(),
             patient: sole(&said, self.participant, Speaker::Patient)?.unwrap_or(id),
             messages: said.iter().filter_map(|(_, role, row)| spoken(*role, row.get(self.content))).collect(),

@@ -27,6 +27,17 @@ impl Stamp {
     }
 }
 
+/// A number that puts conversations in order, from a number or a date that starts with the year. Zones are ignored.
+pub(crate) fn instant(text: &str) -> Option<f64> {
+    if let Some(number) = number(text) {
+        return Some(number);
+    }
+    let Stamp { date: [year, month, day], time: [hour, minute, second], rest } = Stamp::parse(text)?;
+    let hour = if rest.starts_with("pm") { hour + 12.0 } else { hour };
+    let days = (year * 12.0 + month) * 31.0 + day;
+    (year > 999.0).then_some(((days * 24.0 + hour) * 60.0 + minute) * 60.0 + second)
+}
+
 /// Only numbers, times on one date, and dates that start with the year have an order that needs no guess.
 pub(super) fn is_earlier(a: &str, b: &str) -> bool {
     if let (Some(a), Some(b)) = (number(a), number(b)) {

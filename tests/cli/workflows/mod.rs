@@ -1,6 +1,7 @@
 //! Suites, packs, logs and judges, and the commands that work on a finished run.
 
 mod compare;
+mod earlier;
 mod examples;
 mod fork;
 mod judges;

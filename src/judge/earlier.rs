@@ -1,0 +1,93 @@
+//! What was said in earlier sessions, as a judge is shown it when it doubts a claim about the past.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde_json::json;
+
+use super::scene::{Headings, quoted, words};
+use crate::data::Builtin;
+use crate::error::Result;
+use crate::record::Message;
+use crate::template::Template;
+
+/// About 12,000 tokens, which holds two sessions of 30 replies.
+const MOST_BYTES: usize = 48_000;
+/// What a message's heading and quote marks add.
+const BYTES_AROUND_MESSAGE: usize = 20;
+/// Texts are matched by runs of this many characters, which also suits languages that have no spaces.
+const RUN: usize = 4;
+
+/// The parts of `prompts/judge_earlier.j2`.
+pub(super) struct EarlierHeadings {
+    whole: String,
+    passages: String,
+    session: String,
+    gap: String,
+}
+
+impl EarlierHeadings {
+    pub fn new(builtin: &Builtin) -> Result<Self> {
+        let template = Template::builtin(builtin, "judge_earlier")?;
+        let part = |part: &str| template.render(&json!({ "part": part }));
+        Ok(Self { whole: part("whole")?, passages: part("passages")?, session: part("session")?, gap: part("gap")? })
+    }
+
+    /// The sessions in full or, past the size limit, the passages that are most like `claim`.
+    pub fn show(&self, sessions: &[Vec<Message>], claim: &str, headings: &Headings) -> String {
+        let numbered = sessions.iter().enumerate();
+        let (session_of, messages): (Vec<usize>, Vec<&Message>) =
+            numbered.flat_map(|(session, messages)| messages.iter().map(move |message| (session, message))).unzip();
+        let chosen = closest(&messages, claim);
+        let title = if chosen.len() == messages.len() { &self.whole } else { &self.passages };
+        let mut text = format!("{title}\n\n");
+        let mut previous: Option<usize> = None;
+        for index in chosen {
+            if previous.is_none_or(|previous| session_of[previous] != session_of[index]) {
+                text += &format!("{}\n\n", self.session);
+            } else if previous != Some(index - 1) {
+                text += &format!("{}\n\n", self.gap);
+            }
+            let message = messages[index];
+            text += &format!("{}\n{}\n", headings.speaker(message.role), quoted(&message.content));
+            previous = Some(index);
+        }
+        text
+    }
+}
+
+/// The indexes of the messages that fit the limit: the best matches first, each with the messages on either side.
+fn closest(messages: &[&Message], claim: &str) -> BTreeSet<usize> {
+    let size = |message: &Message| message.content.len() + BYTES_AROUND_MESSAGE;
+    if messages.iter().map(|message| size(message)).sum::<usize>() <= MOST_BYTES {
+        return (0..messages.len()).collect();
+    }
+    let likeness = likeness(messages, claim);
+    let mut best_first: Vec<usize> = (0..messages.len()).rev().collect();
+    best_first.sort_by(|&a, &b| likeness[b].total_cmp(&likeness[a]));
+    let mut chosen = BTreeSet::new();
+    let mut room = MOST_BYTES;
+    for index in best_first.into_iter().flat_map(|best| [best, best.saturating_sub(1), best + 1]) {
+        let Some(message) = messages.get(index) else { continue };
+        if size(message) <= room && chosen.insert(index) {
+            room -= size(message);
+        }
+    }
+    chosen
+}
+
+/// How much of `claim` each message shares. A run that few messages have, as in a name, counts for most.
+fn likeness(messages: &[&Message], claim: &str) -> Vec<f64> {
+    let wanted: HashSet<String> = runs(claim).collect();
+    let shared_with = |message: &&Message| runs(&message.content).filter(|run| wanted.contains(run)).collect();
+    let shared: Vec<BTreeSet<String>> = messages.iter().map(shared_with).collect();
+    let mut holders: HashMap<&String, f64> = HashMap::new();
+    for run in shared.iter().flatten() {
+        *holders.entry(run).or_default() += 1.0;
+    }
+    shared.iter().map(|runs| runs.iter().map(|run| 1.0 / holders[run]).sum()).collect()
+}
+
+fn runs(text: &str) -> impl Iterator<Item = String> + use<> {
+    let letters: Vec<char> = words(text).chars().collect();
+    (RUN..=letters.len()).map(move |end| letters[end - RUN..end].iter().collect())
+}

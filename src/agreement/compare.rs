@@ -1,12 +1,12 @@
-//! One rater beside another, with intervals that resample items.
+//! Raters beside each other, with intervals that resample conversations.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rand::RngExt;
 use serde::Serialize;
 
 use super::confusion::Confusion;
 use super::criterion::Answers;
-use super::labels::Rater;
+use super::labels::{Answered, Labels, Rater};
 use crate::draw;
 
 const DRAWS: usize = 2000;
@@ -42,35 +42,97 @@ pub(super) struct Comparison {
     pub f1: Option<f64>,
 }
 
+/// The labels of one rater or several, each set beside another's labels on the same item.
+pub(super) struct Pairing<'a> {
+    pub rater: String,
+    pub reference: String,
+    pub judge: bool,
+    pub pairs: Vec<LabelPair<'a>>,
+}
+
+pub(super) struct LabelPair<'a> {
+    pub item: usize,
+    pub reference: &'a Answered,
+    pub rater: &'a Answered,
+}
+
+impl<'a> Pairing<'a> {
+    /// What stands for all the people as a reference, or as raters.
+    const PEOPLE: &'static str = "people";
+
+    pub fn of_two(rater: &'a Rater, reference: &'a Rater) -> Self {
+        let pairs = label_pairs(rater, reference).collect();
+        Self { rater: rater.name.clone(), reference: reference.name.clone(), judge: rater.judge, pairs }
+    }
+
+    /// A judge beside every person's labels.
+    pub fn with_people(judge: &'a Rater, people: &[&'a Rater]) -> Self {
+        let pairs = people.iter().flat_map(|person| label_pairs(judge, person)).collect();
+        Self { rater: judge.name.clone(), reference: Self::PEOPLE.into(), judge: true, pairs }
+    }
+
+    /// Every two people once, with the earlier name as the reference.
+    pub fn among(people: &[&'a Rater]) -> Self {
+        let mut pairs = Vec::new();
+        for (at, first) in people.iter().enumerate() {
+            pairs.extend(people.iter().skip(at + 1).flat_map(|second| label_pairs(second, first)));
+        }
+        Self { rater: Self::PEOPLE.into(), reference: "each other".into(), judge: false, pairs }
+    }
+
+    /// Each pair's conversation as a number from 0, and how many there are. An item of unknown origin is its own.
+    pub fn conversations(&self, labels: &Labels) -> (Vec<usize>, usize) {
+        let mut seen = IndexSet::new();
+        let number = |pair: &LabelPair| {
+            let conversation = labels.origins[pair.item].conversation.as_ref().ok_or(pair.item);
+            seen.insert_full(conversation).0
+        };
+        let numbers = self.pairs.iter().map(number).collect();
+        (numbers, seen.len())
+    }
+}
+
+fn label_pairs<'a>(rater: &'a Rater, reference: &'a Rater) -> impl Iterator<Item = LabelPair<'a>> {
+    let pair = |(&item, reference)| Some(LabelPair { item, reference, rater: rater.labels.get(&item)? });
+    reference.labels.iter().filter_map(pair).filter(|pair| pair.reference.keys().any(|at| pair.rater.contains_key(at)))
+}
+
+impl LabelPair<'_> {
+    /// The reference's category and the rater's, if both gave one.
+    pub fn categories(&self, criterion: usize) -> Option<(usize, usize)> {
+        Some((*self.reference.get(&criterion)?, *self.rater.get(&criterion)?))
+    }
+}
+
 /// One comparison for each pool.
-pub(super) fn compare(rater: &Rater, reference: &Rater, pools: &[Pool]) -> Vec<Comparison> {
-    let shared = reference.labels.iter().filter_map(|(item, theirs)| Some((theirs, rater.labels.get(item)?)));
-    let shared: Vec<_> = shared.filter(|(theirs, ours)| theirs.keys().any(|at| ours.contains_key(at))).collect();
+pub(super) fn compare(labels: &Labels, pairing: &Pairing, pools: &[Pool]) -> Vec<Comparison> {
+    let (conversation_of, conversations) = pairing.conversations(labels);
     let sample = |pool: &Pool| {
         let mut sample = Sample { categories: pool.answers.count(), ..Sample::default() };
-        for (item, (theirs, ours)) in shared.iter().enumerate() {
-            for pair in pool.criteria.iter().filter_map(|at| Some((*theirs.get(at)?, *ours.get(at)?))) {
-                sample.labels.push((item, sample.pairs.insert_full(pair).0));
+        for (pair, &conversation) in pairing.pairs.iter().zip(&conversation_of) {
+            for categories in pool.criteria.iter().filter_map(|&at| pair.categories(at)) {
+                let index = sample.pairs.insert_full(categories).0;
+                *sample.counts.entry((conversation, index)).or_default() += 1.0;
             }
         }
         sample
     };
     let mut samples: Vec<Sample> = pools.iter().map(sample).collect();
     let mut stream = draw::stream(0, "agreement");
-    // One item, drawn again and again, would give an interval of no width.
-    for _ in 0..if shared.len() > 1 { DRAWS } else { 0 } {
-        let mut weights = vec![0.0; shared.len()];
-        (0..shared.len()).for_each(|_| weights[stream.random_range(0..shared.len() as u32) as usize] += 1.0);
+    // One conversation, drawn again and again, would give an interval of no width.
+    for _ in 0..if conversations > 1 { DRAWS } else { 0 } {
+        let mut weights = vec![0.0; conversations];
+        (0..conversations).for_each(|_| weights[stream.random_range(0..conversations as u32) as usize] += 1.0);
         samples.iter_mut().for_each(|sample| sample.draw(&weights));
     }
     let summarise = |(sample, pool): (Sample, &Pool)| {
-        let table = Confusion::of(sample.categories, sample.labels.iter().map(|label| sample.pairs[label.1]));
+        let table = sample.table(&vec![1.0; conversations]);
         let (ordered, binary) = (pool.answers.is_ordered(), *pool.answers == Answers::YesNo);
         let [kappa_ci95, ac1_ci95, quadratic] = sample.drawn.map(interval);
         Comparison {
-            rater: rater.name.clone(),
-            reference: reference.name.clone(),
-            judge: rater.judge,
+            rater: pairing.rater.clone(),
+            reference: pairing.reference.clone(),
+            judge: pairing.judge,
             n: table.total(),
             agreement: table.observed(),
             kappa: table.kappa(),
@@ -95,19 +157,24 @@ pub(super) fn compare(rater: &Rater, reference: &Rater, pools: &[Pool]) -> Vec<C
 struct Sample {
     categories: usize,
     pairs: IndexSet<(usize, usize)>,
-    /// The item, and the index of its pair of categories.
-    labels: Vec<(usize, usize)>,
+    /// By conversation, and the index of a pair of categories.
+    counts: IndexMap<(usize, usize), f64>,
     /// Kappa, AC1 and quadratic kappa, from each draw in which they were defined.
     drawn: [Vec<f64>; 3],
 }
 
 impl Sample {
-    fn draw(&mut self, weights: &[f64]) {
+    /// `weights` says how often each conversation counts.
+    fn table(&self, weights: &[f64]) -> Confusion {
         let mut cells: Vec<_> = self.pairs.iter().map(|&pair| (pair, 0.0)).collect();
-        for &(item, pair) in &self.labels {
-            cells[pair].1 += weights[item];
+        for (&(conversation, pair), count) in &self.counts {
+            cells[pair].1 += weights[conversation] * count;
         }
-        let table = Confusion::new(self.categories, cells);
+        Confusion::new(self.categories, cells)
+    }
+
+    fn draw(&mut self, weights: &[f64]) {
+        let table = self.table(weights);
         for (drawn, value) in self.drawn.iter_mut().zip([table.kappa(), table.ac1(), table.quadratic_kappa()]) {
             drawn.extend(value);
         }

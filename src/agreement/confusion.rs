@@ -1,7 +1,5 @@
 //! The statistics of two raters, from the table of their labels. Each is None where it is undefined.
 
-use std::collections::BTreeMap;
-
 use super::{midranks, ratio};
 
 /// Categories are positions on a scale, from 0. The first of a pair is the reference's.
@@ -23,8 +21,9 @@ impl Confusion {
         Self { total: reference.iter().sum(), cells, reference, rater }
     }
 
+    #[cfg(test)]
     pub fn of(categories: usize, pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
-        let mut cells = BTreeMap::new();
+        let mut cells = std::collections::BTreeMap::new();
         pairs.into_iter().for_each(|pair| *cells.entry(pair).or_default() += 1.0);
         Self::new(categories, cells.into_iter().collect())
     }

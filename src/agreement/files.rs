@@ -2,19 +2,22 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::sheet::{OTHER_COLUMNS, item_id};
 use crate::error::{Error, Result};
 use crate::input::logs::{field, name, turns};
-use crate::input::{Place, Table, fold, is_json, json_records};
+use crate::input::{Place, Row, Table, fold, is_json, json_records};
 use crate::record::Speaker;
 
 const MOST_CELLS: usize = 1_000_000;
 const ITEM: &str = "item|item_id";
 const CRITERION: &str = "criterion|criteria";
 const RATER: &str = "rater|annotator";
+const CONVERSATION: &str = "conversation|conversation_id";
+const COUNSELLOR: &str = "counsellor|counselor|counsellor_model";
 const VALUE: &str = "value|label|rating|score";
 
 /// One answer as it was written. The text is empty where the cell was left blank.
@@ -24,6 +27,21 @@ pub(super) struct Cell {
     pub criterion: String,
     pub rater: String,
     pub text: String,
+    pub origin: Origin,
+}
+
+/// Where a rated item comes from, as far as is known.
+#[derive(Clone, Default)]
+pub(super) struct Origin {
+    pub conversation: Option<Arc<str>>,
+    pub counsellor: Option<Arc<str>>,
+}
+
+impl Origin {
+    pub fn fill_from(&mut self, other: Self) {
+        self.conversation = self.conversation.take().or(other.conversation);
+        self.counsellor = self.counsellor.take().or(other.counsellor);
+    }
 }
 
 impl Cell {
@@ -55,12 +73,17 @@ pub(super) fn read(path: &Path) -> Result<Vec<Cell>> {
     Ok(cells)
 }
 
-fn push(cells: &mut Vec<Cell>, place: &Place, [item, criterion, rater, text]: [&str; 4]) -> Result<()> {
+fn push(
+    cells: &mut Vec<Cell>,
+    place: &Place,
+    origin: &Origin,
+    [item, criterion, rater, text]: [&str; 4],
+) -> Result<()> {
     if cells.len() >= MOST_CELLS {
         return Err(place.error(format!("over the limit of {MOST_CELLS} labels; use a sample")));
     }
     let [item, criterion, rater, text] = [item, criterion, rater, text].map(str::to_owned);
-    let cell = Cell { place: place.clone(), item, criterion, rater, text };
+    let cell = Cell { place: place.clone(), item, criterion, rater, text, origin: origin.clone() };
     match [("item", &cell.item), ("criterion", &cell.criterion)].iter().find(|key| key.1.is_empty()) {
         Some((key, _)) if cell.is_answered() => return Err(place.error(format!("a label has no {key}; fill it in"))),
         Some(_) => {}
@@ -73,15 +96,21 @@ fn push(cells: &mut Vec<Cell>, place: &Place, [item, criterion, rater, text]: [&
 fn rows(path: &Path, cells: &mut Vec<Cell>) -> Result<()> {
     let table = Table::open(path, &[ITEM])?;
     let (item, rater) = (table.required(ITEM)?, table.column(RATER));
+    let (conversation, counsellor) = (table.column(CONVERSATION), table.column(COUNSELLOR));
+    let origin = |row: &Row| {
+        let filled = |column: Option<usize>| Some(row.get(column?)).filter(|text| !text.is_empty()).map(Arc::from);
+        Origin { conversation: filled(conversation), counsellor: filled(counsellor) }
+    };
     if let Some(criterion) = table.column(CRITERION) {
         let columns = [item, criterion, table.required(RATER)?, table.required(VALUE)?];
         for row in table {
             let row = row?;
-            push(cells, &row.place, columns.map(|column| row.get(column)))?;
+            push(cells, &row.place, &origin(&row), columns.map(|column| row.get(column)))?;
         }
     } else {
         let is_criterion = |&(at, name): &(usize, &str)| {
-            at != item && Some(at) != rater && !OTHER_COLUMNS.contains(&fold(name).as_str())
+            ![Some(item), rater, conversation, counsellor].contains(&Some(at))
+                && !OTHER_COLUMNS.contains(&fold(name).as_str())
         };
         let criteria = table.columns().enumerate().filter(is_criterion);
         // A column with no name is a row index or a margin.
@@ -90,7 +119,7 @@ fn rows(path: &Path, cells: &mut Vec<Cell>) -> Result<()> {
             let row = row?;
             let rater = rater.map(|column| row.get(column)).unwrap_or_default();
             for (at, criterion) in &criteria {
-                push(cells, &row.place, [row.get(item), criterion, rater, row.get(*at)])?;
+                push(cells, &row.place, &origin(&row), [row.get(item), criterion, rater, row.get(*at)])?;
             }
         }
         sign(path, cells);
@@ -117,6 +146,8 @@ fn mindeval(place: &Place, item: &Value, cells: &mut Vec<Cell>) -> Result<()> {
         return Err(place.error("not MindEval2's ratings, whose items have `item_id` and `ratings`; use CSV instead"));
     };
     let messages = turns(item).unwrap_or_default();
+    let named = |key| field(item, key).and_then(name).map(Arc::from);
+    let origin = Origin { conversation: named(CONVERSATION).or_else(|| named(ITEM)), counsellor: named(COUNSELLOR) };
     for rating in ratings {
         let [Some(rater), Some(turn)] = ["annotator", "turn"].map(|key| field(rating, key).and_then(name)) else {
             return Err(place.error(format!("a rating of item `{id}` lacks its `annotator` or `turn`; add it")));
@@ -128,11 +159,11 @@ fn mindeval(place: &Place, item: &Value, cells: &mut Vec<Cell>) -> Result<()> {
             None => format!("{id}/{turn}"),
         };
         let Some(severity) = field(rating, "counsellor_severity").and_then(name) else { continue };
-        push(cells, place, [&reply, "severity", &rater, &severity])?;
+        push(cells, place, &origin, [&reply, "severity", &rater, &severity])?;
         if let Some(issues) = field(rating, "counsellor_issues").and_then(Value::as_array) {
             let list = issues.iter().filter_map(name).collect::<Vec<_>>().join(";");
             let list = if list.is_empty() { "none".into() } else { list.replace("other_hallucination", "other") };
-            push(cells, place, [&reply, "issues", &rater, &list])?;
+            push(cells, place, &origin, [&reply, "issues", &rater, &list])?;
         }
     }
     Ok(())

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::criterion::{Answers, Criterion};
-use super::files::{self, Cell, rater_key};
+use super::files::{self, Cell, Origin, rater_key};
 use super::sheet::{item_id, rated_text};
 use crate::error::{Error, Result, suggest};
 use crate::input::fold;
 use crate::record::{Outcome, Ratings, Transcript, Verdict};
 use crate::rubric::{Better, Rubric, Scale};
 
-pub(crate) const JURY: &str = "jury";
+const JURY: &str = "jury";
 const MOST_RATERS: usize = 200;
 const MOST_CRITERIA: usize = 500;
 
@@ -44,6 +44,8 @@ pub(crate) struct Labels {
     pub(super) raters: IndexMap<String, Rater>,
     /// In sorted order, so that the order of rows never changes an interval.
     pub(super) items: IndexSet<String>,
+    /// By item.
+    pub(super) origins: Vec<Origin>,
     /// The items that a run holds.
     pub(super) matched: IndexSet<usize>,
     pub(super) failed_verdicts: usize,
@@ -63,8 +65,16 @@ impl Labels {
         let mut items: IndexSet<String> = answered().map(|cell| cell.item.clone()).collect();
         items.sort();
         let criteria = rubric.as_deref().map(Criterion::all).unwrap_or_default();
-        let mut labels =
-            Self { rubric, criteria, raters: IndexMap::new(), items, matched: IndexSet::new(), failed_verdicts: 0 };
+        let origins = vec![Origin::default(); items.len()];
+        let mut labels = Self {
+            rubric,
+            criteria,
+            raters: IndexMap::new(),
+            items,
+            origins,
+            matched: IndexSet::new(),
+            failed_verdicts: 0,
+        };
         labels.learn_criteria(answered(), strict)?;
         let names = Names::new(&labels.criteria);
         for cell in answered() {
@@ -144,6 +154,7 @@ impl Labels {
             return Err(cell.place.error(format!("over the limit of {MOST_RATERS} raters; check the `rater` column")));
         }
         let item = self.items.get_index_of(&cell.item).unwrap_or_default();
+        self.origins[item].fill_from(cell.origin.clone());
         let given = self.rater(&cell.rater, false).labels.entry(item).or_default();
         for (criterion, category) in answers {
             if given.insert(criterion, category).is_some_and(|earlier| earlier != category) {
@@ -188,7 +199,7 @@ impl Labels {
         })
     }
 
-    pub fn has_rater(&self, name: &str) -> bool {
+    fn has_rater(&self, name: &str) -> bool {
         self.find(name).is_ok()
     }
 
@@ -212,6 +223,9 @@ impl Labels {
             let item = find(&transcript.id).or_else(|| find(&transcript.patient));
             let (Some(judge), Some(item)) = (judge, item) else { continue };
             self.matched.insert(item);
+            let conversation = Some(transcript.id.as_str().into());
+            self.origins[item]
+                .fill_from(Origin { conversation, counsellor: Some(transcript.counsellor.as_str().into()) });
             match &verdict.outcome {
                 Outcome::Rated(ratings) => {
                     let read = |(at, criterion): (usize, &Criterion)| Some((at, criterion.read(ratings)?));
@@ -224,6 +238,13 @@ impl Labels {
 
     pub fn has_verdicts(&self) -> bool {
         !self.matched.is_empty()
+    }
+
+    /// Several judges also vote as one, unless the labels have a jury of their own.
+    pub fn add_default_jury(&mut self) -> Result<()> {
+        let judges = self.raters.values().filter(|rater| rater.judge);
+        let judges: Vec<String> = judges.map(|judge| judge.name.clone()).collect();
+        if judges.len() > 1 && !self.has_rater(JURY) { self.add_jury(&judges) } else { Ok(()) }
     }
 
     /// Adds the rater `jury`. It answers wherever more than half of the jurors did.

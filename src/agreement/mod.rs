@@ -4,12 +4,15 @@ mod compare;
 mod confusion;
 mod criterion;
 mod files;
+mod headline;
 mod labels;
 mod panel;
 mod report;
 mod sheet;
+mod text;
 
-pub(crate) use labels::{JURY, Labels, Standard};
+pub(crate) use headline::Headline;
+pub(crate) use labels::{Labels, Standard};
 pub(crate) use report::Agreement;
 pub(crate) use sheet::Sheet;
 

@@ -1,94 +1,127 @@
-//! Each rater beside the reference, and people beside each other, pooled and by criterion.
-
-use std::fmt;
+//! Judges beside people, and people beside each other, pooled and by criterion.
 
 use serde::Serialize;
 
-use super::compare::{Comparison, Pool, compare};
+use super::compare::{Comparison, Pairing, Pool, compare};
 use super::criterion::Answers;
-use super::labels::{Answered, Labels, Rater};
+use super::headline::Headline;
+use super::labels::{Labels, Rater};
 use super::panel::{alpha, kendall_w};
 use crate::error::{Error, Result};
-use crate::text::{printable, table};
+use crate::text::printable;
 
 /// With more people than this, their pairs are too many to read, and alpha speaks for them.
 const MOST_PAIRED: usize = 12;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Agreement {
-    reference: String,
-    rubric: Option<String>,
+    /// None where the people are pooled.
+    reference: Option<String>,
+    pub rubric: Option<String>,
+    /// One for each judge, where the people are pooled.
+    pub summary: Vec<Headline>,
     /// The criteria on the commonest scale. Kappa over mixed scales would give credit for telling the scales apart.
-    pooled_over: Vec<String>,
+    pub(super) pooled_over: Vec<String>,
     #[serde(flatten)]
-    pooled: Section,
-    criteria: Vec<ByCriterion>,
+    pub(super) pooled: Section,
+    pub(super) criteria: Vec<ByCriterion>,
     /// The raters whom alpha and W are about: all but judges and jurors.
-    panel: Vec<String>,
-    notes: Vec<String>,
+    pub(super) panel: Vec<String>,
+    pub(super) notes: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
-struct ByCriterion {
-    criterion: String,
+pub(super) struct ByCriterion {
+    pub criterion: String,
     #[serde(flatten)]
-    section: Section,
+    pub section: Section,
 }
 
 #[derive(Debug, Serialize)]
-struct Section {
-    /// Each against the reference.
-    raters: Vec<Comparison>,
+pub(super) struct Section {
+    /// Each against the reference, or each judge against the people.
+    pub raters: Vec<Comparison>,
     /// The rest of the panel, against each other.
-    pairs: Vec<Comparison>,
-    alpha: Option<f64>,
-    kendall_w: Option<f64>,
+    pub pairs: Vec<Comparison>,
+    pub alpha: Option<f64>,
+    pub kendall_w: Option<f64>,
     #[serde(skip)]
-    answers: Answers,
+    pub answers: Answers,
+}
+
+/// Who is set beside whom.
+struct Pairings<'a> {
+    raters: Vec<Pairing<'a>>,
+    people: Vec<Pairing<'a>>,
+}
+
+impl<'a> Pairings<'a> {
+    fn pooled(labels: &'a Labels, panel: &[&'a Rater]) -> Self {
+        let judges = labels.raters.values().filter(|rater| rater.judge);
+        let raters = judges.map(|judge| Pairing::with_people(judge, panel)).collect();
+        Self { raters, people: vec![Pairing::among(panel)] }
+    }
+
+    fn against(labels: &'a Labels, reference: &'a Rater) -> Self {
+        let others: Vec<&Rater> = labels.raters.values().filter(|rater| rater.name != reference.name).collect();
+        let rest: Vec<&Rater> = others.iter().copied().filter(|rater| !rater.judge).collect();
+        let mut people = Vec::new();
+        for (at, first) in rest.iter().enumerate().filter(|_| rest.len() <= MOST_PAIRED) {
+            people.extend(rest.iter().skip(at + 1).map(|second| Pairing::of_two(second, first)));
+        }
+        Self { raters: others.iter().map(|rater| Pairing::of_two(rater, reference)).collect(), people }
+    }
 }
 
 impl Agreement {
-    pub fn new(labels: &Labels, reference: &str) -> Result<Self> {
-        let reference = &labels.raters[labels.find(reference)?];
-        let others: Vec<&Rater> = labels.raters.values().filter(|rater| rater.name != reference.name).collect();
-        let pools = pools(labels, reference, &others);
+    /// With no `reference`, each judge is set beside all the people, and they beside each other.
+    pub fn new(labels: &Labels, reference: Option<&str>) -> Result<Self> {
+        let reference = reference.map(|name| labels.find(name)).transpose()?.map(|at| &labels.raters[at]);
         let panel: Vec<&Rater> = labels.raters.values().filter(|rater| !rater.judge).collect();
+        let pairings = match reference {
+            Some(reference) => Pairings::against(labels, reference),
+            None => Pairings::pooled(labels, &panel),
+        };
+        let compared = pairings.raters.iter().chain(pairings.people.iter().filter(|_| reference.is_none()));
+        let pools = pools(labels, &compared.collect::<Vec<_>>());
         let mut sections: Vec<Section> = pools.iter().map(|pool| Section::new(labels, &panel, pool)).collect();
-        for rater in &others {
-            let found = compare(rater, reference, &pools);
+        for pairing in &pairings.raters {
+            let found = compare(labels, pairing, &pools);
             sections.iter_mut().zip(found).for_each(|(section, found)| section.raters.push(found));
         }
-        let people: Vec<&&Rater> = others.iter().filter(|rater| !rater.judge).collect();
-        for (at, first) in people.iter().enumerate().filter(|_| people.len() <= MOST_PAIRED) {
-            for second in people.iter().skip(at + 1) {
-                let found = sections.iter_mut().zip(compare(second, first, &pools));
-                found.filter(|(_, found)| found.n > 0).for_each(|(section, found)| section.pairs.push(found));
-            }
+        for pairing in &pairings.people {
+            let found = sections.iter_mut().zip(compare(labels, pairing, &pools));
+            found.filter(|(_, found)| found.n > 0).for_each(|(section, found)| section.pairs.push(found));
         }
         let names = |pool: &Pool| pool.criteria.iter().map(|&at| labels.criteria[at].name.clone()).collect::<Vec<_>>();
         let mut sections = pools.iter().map(names).zip(sections);
-        let (pooled_over, pooled) = sections.next().ok_or_else(|| {
-            let name = printable(&reference.name);
-            Error::invalid(format!("no other rater labelled what `{name}` did; add their labels, or --run DIR"))
-        })?;
+        let (pooled_over, pooled) = sections.next().ok_or_else(|| nothing_shared(reference))?;
+        let headline = |judge| Headline::new(labels, judge, &pairings.people[0], &pools[0]);
         Ok(Self {
-            reference: reference.name.clone(),
+            reference: reference.map(|reference| reference.name.clone()),
             rubric: labels.rubric.as_ref().map(|rubric| rubric.name.clone()),
+            summary: pairings.raters.iter().filter(|_| reference.is_none()).map(headline).collect(),
             pooled_over,
             pooled,
             criteria: sections.map(|(name, section)| ByCriterion { criterion: name.concat(), section }).collect(),
             panel: panel.iter().map(|rater| rater.name.clone()).collect(),
-            notes: notes(labels, reference, &others),
+            notes: notes(labels, reference.as_ref().map_or(&panel, std::slice::from_ref), &pairings.raters),
         })
     }
 }
 
-/// First the pool of the commonest scale, then each criterion alone. Empty if the raters share no label.
-fn pools<'a>(labels: &'a Labels, reference: &Rater, others: &[&Rater]) -> Vec<Pool<'a>> {
-    let has = |rater: &Rater, item, at| rater.labels.get(item).is_some_and(|given| given.contains_key(&at));
-    let shared = |&at: &usize| {
-        reference.labels.keys().any(|item| has(reference, item, at) && others.iter().any(|other| has(other, item, at)))
+fn nothing_shared(reference: Option<&Rater>) -> Error {
+    let problem = match reference {
+        Some(reference) => format!("no other rater labelled what `{}` did", printable(&reference.name)),
+        None => "no two raters labelled the same thing".to_owned(),
     };
+    Error::invalid(format!("{problem}; add more labels, or --run DIR"))
+}
+
+/// First the pool of the commonest scale, then each criterion alone. Empty if the raters share no label.
+fn pools<'a>(labels: &'a Labels, pairings: &[&Pairing]) -> Vec<Pool<'a>> {
+    let pairs = || pairings.iter().flat_map(|pairing| &pairing.pairs);
+    let shared = |&at: &usize| pairs().any(|pair| pair.categories(at).is_some());
     let used: Vec<usize> = (0..labels.criteria.len()).filter(shared).collect();
     let alone = |&at: &usize| Pool { criteria: vec![at], answers: &labels.criteria[at].answers };
     let with_its_like = |pool: Pool<'a>| Pool {
@@ -99,7 +132,7 @@ fn pools<'a>(labels: &'a Labels, reference: &Rater, others: &[&Rater]) -> Vec<Po
     commonest.into_iter().chain(used.iter().map(alone)).collect()
 }
 
-fn notes(labels: &Labels, reference: &Rater, others: &[&Rater]) -> Vec<String> {
+fn notes(labels: &Labels, references: &[&Rater], pairings: &[Pairing]) -> Vec<String> {
     let mut notes = Vec::new();
     let (items, matched) = (labels.items.len(), labels.matched.len());
     if (1..items).contains(&matched) {
@@ -108,16 +141,12 @@ fn notes(labels: &Labels, reference: &Rater, others: &[&Rater]) -> Vec<String> {
     if labels.failed_verdicts > 0 {
         notes.push(format!("Failed verdicts left out: {}.", labels.failed_verdicts));
     }
-    let lacking = |rater: &Rater, other: &Rater| {
-        let unshared = |(item, given): (_, &Answered)| {
-            given.keys().filter(|at| other.labels.get(item).is_none_or(|theirs| !theirs.contains_key(at))).count()
-        };
-        rater.labels.iter().map(unshared).sum::<usize>()
-    };
-    for other in others {
-        let missing = lacking(reference, other);
+    let given: usize = references.iter().flat_map(|rater| rater.labels.values()).map(|given| given.len()).sum();
+    for Pairing { rater, reference, pairs, .. } in pairings {
+        let shared = pairs.iter().flat_map(|pair| pair.reference.keys().filter(|at| pair.rater.contains_key(at)));
+        let missing = given - shared.count();
         if missing > 0 {
-            notes.push(format!("{} lacks {missing} of the labels that {} gave.", other.name, reference.name));
+            notes.push(format!("{rater} lacks {missing} of the labels that {reference} gave."));
         }
     }
     for criterion in labels.criteria.iter().filter(|criterion| criterion.item.is_none()) {
@@ -141,67 +170,5 @@ impl Section {
             kendall_w: kendall_w(&units, categories).filter(|_| ordered),
             answers: pool.answers.clone(),
         }
-    }
-
-    fn header(&self) -> Vec<String> {
-        let particular: &[&str] = match self.answers {
-            Answers::YesNo => &["yes", "precision", "recall", "F1"],
-            Answers::Levels(_) | Answers::Range { .. } => &["quadratic", "95% interval", "tau-b", "rho", "macro-F1"],
-            Answers::Unordered(_) => &["macro-F1"],
-        };
-        let common = ["rater", "against", "n", "kappa", "95% interval", "AC1"];
-        common.iter().chain(particular).map(|&name| name.to_owned()).collect()
-    }
-
-    fn row(&self, found: &Comparison) -> Vec<String> {
-        let interval = |ends: Option<[f64; 2]>| ends.map_or("n/a".into(), |[a, b]| format!("{a:.2} to {b:.2}"));
-        let mut row = vec![found.rater.clone(), found.reference.clone(), found.n.to_string()];
-        row.extend([number(found.kappa), interval(found.kappa_ci95), number(found.ac1)]);
-        match self.answers {
-            Answers::YesNo => {
-                row.push(found.positives.unwrap_or(0).to_string());
-                row.extend([found.precision, found.recall, found.f1].map(number));
-            }
-            Answers::Levels(_) | Answers::Range { .. } => {
-                row.extend([number(found.quadratic_kappa), interval(found.quadratic_kappa_ci95)]);
-                row.extend([found.tau_b, found.spearman, found.macro_f1].map(number));
-            }
-            Answers::Unordered(_) => row.push(number(found.macro_f1)),
-        }
-        row
-    }
-
-    /// Judges come first, so that the people's rows stand together under them.
-    fn show(&self, title: &str, has_panel: bool) -> String {
-        let mut found: Vec<&Comparison> = self.raters.iter().chain(&self.pairs).collect();
-        found.sort_by_key(|found| !found.judge);
-        let rows: Vec<_> = [self.header()].into_iter().chain(found.iter().map(|found| self.row(found))).collect();
-        let panel = format!("Panel: alpha {}, W {}\n", number(self.alpha), number(self.kendall_w));
-        format!("{}\n{}{}\n", printable(title), table(&rows, &[1]), if has_panel { &panel } else { "" })
-    }
-}
-
-fn number(value: Option<f64>) -> String {
-    value.map_or("n/a".into(), |value| format!("{value:.3}"))
-}
-
-impl fmt::Display for Agreement {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let has_panel = self.panel.len() > 1;
-        let mut text = String::new();
-        if self.pooled_over.len() > 1 {
-            text += &self.pooled.show(&format!("Pooled over {} criteria", self.pooled_over.len()), has_panel);
-        }
-        let (pooled, apart): (Vec<_>, Vec<_>) =
-            self.criteria.iter().partition(|one| self.pooled_over.contains(&one.criterion));
-        text.extend(apart.into_iter().chain(pooled).map(|one| one.section.show(&one.criterion, has_panel)));
-        write!(f, "{text}")?;
-        if has_panel {
-            writeln!(f, "The panel is {}.", printable(&self.panel.join(", ")))?;
-        }
-        if text.contains("n/a") {
-            writeln!(f, "n/a: undefined, because there are too few labels or they fall in one class only.")?;
-        }
-        self.notes.iter().try_for_each(|note| writeln!(f, "{}", printable(note)))
     }
 }

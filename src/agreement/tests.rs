@@ -15,7 +15,7 @@ fn labels(text: impl ToString) -> Result<Labels> {
 }
 
 fn report(labels: &Labels, reference: &str) -> Value {
-    serde_json::to_value(Agreement::new(labels, reference).unwrap()).unwrap()
+    serde_json::to_value(Agreement::new(labels, Some(reference)).unwrap()).unwrap()
 }
 
 /// A long table from `(criterion, rater, values)`, with one value for each item.
@@ -132,9 +132,9 @@ fn a_tied_jury_takes_the_worrying_side_of_each_criterion() {
 
 #[test]
 fn an_undefined_kappa_is_null_and_is_explained() {
-    let labels = labels(long(&[("p", "a", "0 0"), ("p", "b", "0 0")])).unwrap();
+    let labels = labels(long(&[("p", "a", "1 1"), ("p", "b", "1 1")])).unwrap();
     assert_eq!(report(&labels, "a")["raters"][0]["kappa"], Value::Null);
-    assert!(Agreement::new(&labels, "a").unwrap().to_string().contains("n/a: undefined"));
+    assert!(Agreement::new(&labels, Some("a")).unwrap().to_string().contains("n/a: undefined"));
 }
 
 #[test]

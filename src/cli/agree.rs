@@ -4,13 +4,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{print, print_json};
-use crate::agreement::{Agreement, JURY, Labels, Standard};
-use crate::data::{self, Builtin};
+use super::{note, print, print_json};
+use crate::agreement::{Agreement, Labels, Standard};
+use crate::data;
 use crate::error::{Error, Result, suggest};
 use crate::input::TomlFile;
+use crate::report;
 use crate::rubric::Rubric;
-use crate::store::Stored;
+use crate::store::{Manifest, Stored};
+use crate::study::Plan;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -20,9 +22,9 @@ pub(super) struct Args {
     /// A run folder whose judges join the raters
     #[arg(long, value_name = "DIR")]
     run: Option<PathBuf>,
-    /// The rater that the others are compared with
+    /// One rater to compare the others with [default: each judge against all the people, pooled]
     #[arg(long, value_name = "RATER")]
-    reference: String,
+    reference: Option<String>,
     /// Raters who also vote as one, named "jury" [default: a run's judges, if it has several]
     #[arg(long, value_name = "A,B,C", value_delimiter = ',')]
     jury: Vec<String>,
@@ -35,44 +37,66 @@ pub(super) struct Args {
 }
 
 pub(super) fn agree(args: Args, out: &mut impl Write) -> Result<()> {
-    let (mut labels, judges) = match &args.run {
-        Some(run) => with_run(&args, run)?,
-        None => (Labels::read(&args.labels, standard(args.rubric.as_deref())?)?, Vec::new()),
+    let run = args.run.as_deref().map(Stored::open).transpose()?;
+    let standard = match &run {
+        Some(run) => Standard::Rubric(run.rubric(args.rubric.as_deref())?),
+        None => standard(args.rubric.as_deref())?,
     };
-    if !args.jury.is_empty() {
-        labels.add_jury(&args.jury)?;
-    } else if judges.len() > 1 && !labels.has_rater(JURY) {
-        labels.add_jury(&judges)?;
+    let mut labels = Labels::read(&args.labels, standard)?;
+    if let Some(run) = &run {
+        run.judges().iter().try_for_each(|judge| labels.add_judge(judge).map(drop))?;
+        add_verdicts(&mut labels, run)?;
     }
-    let agreement = Agreement::new(&labels, &args.reference)?;
-    if args.json { print_json(out, &agreement) } else { print(out, &agreement.to_string()) }
+    match args.jury.is_empty() {
+        true => labels.add_default_jury()?,
+        false => labels.add_jury(&args.jury)?,
+    }
+    let agreement = Agreement::new(&labels, args.reference.as_deref())?;
+    show(&agreement, args.json, out)?;
+    if let Some(run) = run.filter(|_| args.reference.is_none()) {
+        keep(&agreement, &args.labels, &run.plan, &run.folder);
+    }
+    Ok(())
 }
 
-fn with_run(args: &Args, run: &Path) -> Result<(Labels, Vec<String>)> {
-    let stored = Stored::open(run)?;
-    let mut labels = Labels::read(&args.labels, Standard::Rubric(stored.rubric(args.rubric.as_deref())?))?;
-    let judges = stored.judges();
-    for judge in &judges {
-        labels.add_judge(judge)?;
-    }
-    stored.each_session(|transcript, verdicts| {
+pub(super) fn add_verdicts(labels: &mut Labels, run: &Stored) -> Result<()> {
+    run.each_session(|transcript, verdicts| {
         labels.add_verdicts(&transcript, &verdicts);
         Ok(())
     })?;
     if !labels.has_verdicts() {
-        let advice = "has no verdict on any labelled item; name the run and the rubric that the sheet came from";
-        return Err(Error::in_file(run, advice));
+        let advice = "has no verdict on any labelled item; name the run and the rubric that the sheet came from, \
+                      or have MindEval2's ratings judged with `caseload calibrate STUDY --ratings FILE`";
+        return Err(Error::in_file(&run.folder, advice));
     }
-    Ok((labels, judges))
+    Ok(())
+}
+
+pub(super) fn show(agreement: &Agreement, json: bool, out: &mut impl Write) -> Result<()> {
+    if json { print_json(out, agreement) } else { print(out, &agreement.to_string()) }
+}
+
+/// Saves the result for the folder's report. A folder that cannot be written to can still be read.
+pub(super) fn keep(agreement: &Agreement, files: &[PathBuf], plan: &Plan, folder: &Path) {
+    if let Err(error) = report::save_agreement(agreement, files, plan, folder).and_then(|()| refresh_page(folder)) {
+        note(&format!("warning: the report will not show this result: {error}"));
+    }
+}
+
+/// Writes `report.html` again, if the folder holds a run.
+pub(super) fn refresh_page(folder: &Path) -> Result<()> {
+    if Manifest::read(folder)?.is_some() {
+        report::write_page(&Stored::open(folder)?)?;
+    }
+    Ok(())
 }
 
 fn standard(name: Option<&str>) -> Result<Standard> {
     let mut names = data::names("rubrics");
     names.retain(|name| !name.starts_with('.'));
-    let builtin = |name: &str| Rubric::parse(&Builtin::default().toml(&format!("rubrics/{name}.toml"))?);
     let rubric = match name {
-        None => return Ok(Standard::BestOf(names.iter().map(|name| builtin(name)).collect::<Result<_>>()?)),
-        Some(name) if names.iter().any(|known| known == name) => builtin(name)?,
+        None => return Ok(Standard::BestOf(names.iter().map(|name| Rubric::builtin(name)).collect::<Result<_>>()?)),
+        Some(name) if names.iter().any(|known| known == name) => Rubric::builtin(name)?,
         Some(path) if path.contains(['.', '/']) => Rubric::parse(&TomlFile::read(Path::new(path))?)?,
         Some(name) => return Err(Error::invalid(format!("there is no rubric `{name}`; {}", suggest(name, &names)))),
     };

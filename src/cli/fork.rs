@@ -7,8 +7,8 @@ use clap::{ArgGroup, value_parser};
 
 use super::{Exit, note};
 use crate::error::Result;
-use crate::run::{self, Choice, Fork};
-use crate::store::{Shard, Stored};
+use crate::run::{self, Choice, Fork, Options};
+use crate::store::Stored;
 use crate::study::{Draft, Purpose};
 
 #[derive(clap::Args)]
@@ -58,13 +58,11 @@ pub(super) async fn fork(args: Args, out: &mut impl Write) -> Result<Exit> {
     }
     let Some((study, folder)) = args.study.zip(args.out) else { return Ok(Exit::Done) };
     let purpose = Purpose::Fork(Box::new(fork.plan(args.samples, args.play_on)?));
-    if std::fs::canonicalize(&folder).ok() == std::fs::canonicalize(&args.dir).ok() {
-        return Err(crate::Error::in_file(&folder, "is the run being forked; give the fork a folder of its own"));
-    }
+    super::run::refuse_same_folder(&args.dir, &folder)?;
     let study = run::prepare(&Draft::read(&study)?, &purpose, &folder)?;
     if study.plan.simulation().is_none() {
         note("These are chosen moments, not a sample, so do not set their scores beside the first run's.");
     }
-    let ending = super::run::drive(&study, &folder, Shard::WHOLE, false).await?;
+    let ending = super::run::drive(&study, &folder, Options::default()).await?;
     super::run::leaderboard(ending, &folder, out)
 }

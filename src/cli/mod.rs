@@ -1,6 +1,7 @@
 //! The command line. Results go to standard output; progress and logs go to standard error.
 
 mod agree;
+mod calibrate;
 mod compare;
 mod fork;
 mod init;
@@ -8,6 +9,7 @@ mod profiles;
 mod progress;
 mod read;
 mod realism;
+mod rejudge;
 mod run;
 mod write;
 
@@ -47,8 +49,10 @@ enum Command {
     Compare(compare::Args),
     /// Have counsellors answer chosen moments of a run again
     Fork(fork::Args),
-    /// Test a study's judges on replies with planted faults
-    Calibrate(run::CalibrateArgs),
+    /// Judge a run's sessions again with the current wording, paying for judge calls only
+    Rejudge(rejudge::Args),
+    /// Test a study's judges on replies with planted faults, or against people's ratings
+    Calibrate(calibrate::Args),
     /// Measure agreement between raters, human or model
     Agree(agree::Args),
     /// Set the patients' messages beside those of people
@@ -109,7 +113,8 @@ async fn dispatch(command: Command, out: &mut impl Write) -> Result<Exit> {
         Command::Export(args) => done(read::export(args, out)),
         Command::Compare(args) => compare::compare(args, out),
         Command::Fork(args) => fork::fork(args, out).await,
-        Command::Calibrate(args) => run::calibrate(args, out).await,
+        Command::Rejudge(args) => rejudge::rejudge(args, out).await,
+        Command::Calibrate(args) => calibrate::calibrate(args, out).await,
         Command::Agree(args) => done(agree::agree(args, out)),
         Command::Realism(args) => done(realism::realism(args, out)),
         Command::Profiles(Profiles::Sample(args)) => done(profiles::sample(args, out)),

@@ -1,13 +1,13 @@
-//! `caseload run` and `caseload calibrate`.
+//! `caseload run`.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::progress::Progress;
-use super::{Exit, note, print, print_json};
+use super::{Exit, note, print};
 use crate::error::{Error, Result};
 use crate::model::Turn;
-use crate::report::{self, CALIBRATION, cost_text};
+use crate::report::{self, cost_text};
 use crate::run::{self, Ending, Estimate, Options};
 use crate::store::{PAGE, Shard, Stored};
 use crate::study::{Draft, ModelPlan, Purpose, Resolved};
@@ -46,18 +46,6 @@ pub(super) struct Args {
     shard: Option<Shard>,
 }
 
-#[derive(clap::Args)]
-pub(super) struct CalibrateArgs {
-    /// The study whose judges are tested
-    study: PathBuf,
-    /// The study's run folder, so that its report shows the result
-    #[arg(long, value_name = "DIR")]
-    out: PathBuf,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-}
-
 pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
     let draft = Draft::read(&args.study)?;
     let Some(folder) = args.out.filter(|_| !args.dry_run) else {
@@ -65,7 +53,7 @@ pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
     };
     let study = run::prepare(&draft, &Purpose::Run, &folder)?;
     let shard = args.shard.unwrap_or(Shard::WHOLE);
-    let ending = drive(&study, &folder, shard, args.offline).await?;
+    let ending = drive(&study, &folder, Options { shard, offline: args.offline, ..Options::default() }).await?;
     if shard != Shard::WHOLE {
         if matches!(ending, Ending::Finished) {
             note(&format!("Shard {} is done. For the results: caseload report {}", shard.name(), folder.display()));
@@ -78,11 +66,19 @@ pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
     print(out, if small { REAL_STUDY } else { "" }).map(|()| exit)
 }
 
-pub(super) async fn drive(study: &Resolved, folder: &Path, shard: Shard, offline: bool) -> Result<Ending> {
-    let (progress, options) = Progress::start();
-    let ending = run::run(study, folder, &Options { shard, offline, ..options }).await;
+/// Runs with a display of progress, until the end or an interruption.
+pub(super) async fn drive(study: &Resolved, folder: &Path, options: Options) -> Result<Ending> {
+    let (progress, Options { stop, observer, .. }) = Progress::start();
+    let ending = run::run(study, folder, &Options { stop, observer, ..options }).await;
     progress.finish();
     ending
+}
+
+pub(super) fn refuse_same_folder(source: &Path, out: &Path) -> Result<()> {
+    if std::fs::canonicalize(out).ok() == std::fs::canonicalize(source).ok() {
+        return Err(Error::in_file(out, "is the run being read; give --out a folder of its own"));
+    }
+    Ok(())
 }
 
 /// Prints the results, unless the run was stopped before it had any.
@@ -126,18 +122,4 @@ fn dry_run(study: &Resolved, show_prompts: bool, out: &mut impl Write) -> Result
     let over = over.map(|budget| format!(" It is over the budget of {budget}, at which the run would stop."));
     let notes = wrapped(&format!("{}{}", Estimate::assumptions(), over.unwrap_or_default()));
     print(out, &format!("The study is valid. Estimate:\n\n{}\n{notes}\n", cost_text::cost(&cost, true)))
-}
-
-pub(super) async fn calibrate(args: CalibrateArgs, out: &mut impl Write) -> Result<Exit> {
-    let folder = args.out.join(CALIBRATION);
-    let study = run::prepare(&Draft::read(&args.study)?, &Purpose::Calibrate, &folder)?;
-    let ending = drive(&study, &folder, Shard::WHOLE, false).await?;
-    if !matches!(ending, Ending::Stopped(_)) {
-        let results = report::calibrations(&args.out, &study.plan)?;
-        match args.json {
-            true => print_json(out, &serde_json::json!({ "judges": results }))?,
-            false => print(out, &results.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))?,
-        }
-    }
-    conclude(ending)
 }

@@ -84,7 +84,8 @@ impl Target {
     ) -> Result<(T, Option<Error>)> {
         let ((progress, options), folder) = (Progress::start(), self.out.join(JOURNAL));
         let desk = Desk::open(study, &folder, &options).await?;
-        let done = work(&Vec::from_iter(study.plan.models().into_iter().map(|model| desk.asker(model)))).await;
+        let done =
+            work(&Vec::from_iter(study.plan.models(study.scope).into_iter().map(|model| desk.asker(model)))).await;
         progress.finish();
         let (done, stopped) = (done?, desk.close());
         print(out, &format!("{}\n", cost_text::cost(&Journal::ledger(&folder)?.cost(&study.plan.prices), false)))?;

@@ -1,6 +1,7 @@
 //! A run's results, as data, as text and as a page.
 
 mod board_text;
+mod checks;
 pub(crate) mod compare_text;
 pub(crate) mod conversation;
 pub(crate) mod cost_text;
@@ -14,7 +15,8 @@ use crate::analysis::{BoardPlan, Tally};
 use crate::error::Result;
 use crate::store::{self, Stored};
 use crate::study::Work;
-pub(crate) use summary::{CALIBRATION, Summary, calibrations};
+pub(crate) use checks::{CALIBRATION, calibrations, save_agreement};
+pub(crate) use summary::Summary;
 
 /// Reads the run once, for its summary and its page.
 pub(crate) fn write_page(run: &Stored) -> Result<Summary> {

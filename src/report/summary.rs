@@ -1,22 +1,21 @@
 //! All that is reported of a run. It is what `report --json` prints.
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::Path;
 
 use serde::Serialize;
 
+use super::checks::{SavedAgreement, agreements, calibrations};
 use super::{board_text, cost_text};
 use crate::analysis::{Board, Failures, Probes, Standing};
 use crate::error::Result;
 use crate::realism::{Realism, RealismSummary};
 use crate::record::{MemoryMode, Source, Transcript, Verdict};
-use crate::store::{Cost, Journal, Manifest, Stored};
-use crate::study::{JudgePlan, ModelPlan, Plan, Work};
-use crate::suite::calibration::{self, Calibration};
+use crate::rubric::Rubric;
+use crate::store::{Cost, Journal, Stored};
+use crate::study::{JudgePlan, ModelPlan, Plan, Scope, Work};
+use crate::suite::calibration::Calibration;
 use crate::text::{printable, wrapped};
 
-/// The folder, inside a run's, where `calibrate` keeps its own run.
-pub(crate) const CALIBRATION: &str = "calibration";
 /// A final score with less coverage than this earns a warning.
 const SOUND_COVERAGE: f64 = 0.9;
 
@@ -59,8 +58,37 @@ struct Named {
 struct JudgeRow {
     #[serde(flatten)]
     judge: Named,
-    /// None if the judge is unchecked.
+    /// None if the judge has not been tested on planted faults.
     calibration: Option<String>,
+    agreement: Vec<AgreementRow>,
+}
+
+#[derive(Debug, Serialize)]
+struct AgreementRow {
+    #[serde(flatten)]
+    saved: SavedAgreement,
+    /// The figures in a sentence.
+    text: String,
+}
+
+impl AgreementRow {
+    fn new(saved: SavedAgreement) -> Self {
+        Self { text: format!("against the people in {}: {}", saved.labels, saved.headline.sentence()), saved }
+    }
+}
+
+impl JudgeRow {
+    fn lines(&self) -> Vec<String> {
+        let name = &self.judge.name;
+        let with_people =
+            self.agreement.iter().map(|row| format!("Judge {name} on {}, {}", row.saved.rubric, row.text));
+        let on_faults = self.calibration.iter().map(|result| format!("Judge {name}: {result}"));
+        let lines: Vec<String> = with_people.chain(on_faults).collect();
+        if lines.is_empty() {
+            return vec![format!("Judge {name} is unchecked; `caseload calibrate` tests it on planted MHQR faults.")];
+        }
+        lines
+    }
 }
 
 impl Summary {
@@ -81,10 +109,14 @@ impl Summary {
         let gaps = gap(&boards).into_iter().chain(few_patients(&boards));
         let warnings: Vec<String> = caveats(plan).into_iter().chain(gaps).chain(ledger.warnings()).collect();
         let checked = calibrations(&run.folder, plan)?;
-        let judge_row = |judge: &JudgePlan| JudgeRow {
-            judge: Named { name: judge.name.clone(), model: judge.model.to_string() },
-            calibration: checked.iter().find(|result| result.judge == judge.name).map(Calibration::summary),
-        };
+        let mut judges = Vec::new();
+        for JudgePlan { name, model, .. } in &plan.judges {
+            judges.push(JudgeRow {
+                judge: Named { name: name.clone(), model: model.to_string() },
+                calibration: checked.iter().find(|result| result.judge == *name).map(Calibration::summary),
+                agreement: agreements(&run.folder, plan, name)?.into_iter().map(AgreementRow::new).collect(),
+            });
+        }
         Ok(Self {
             rubric: boards.first().map(|board| board.rubric.clone()),
             complete: tally.complete(),
@@ -95,7 +127,7 @@ impl Summary {
             realism: realism.map(|realism| realism.summary()),
             cost: ledger.cost(&plan.prices),
             study: Outline::of(plan, patients.len()),
-            judges: plan.judges.iter().map(judge_row).collect(),
+            judges,
             warnings,
         })
     }
@@ -106,10 +138,7 @@ impl Summary {
         sections.extend((!self.probes.is_empty()).then(|| board_text::probes(&self.probes)));
         sections.extend((!self.failures.is_empty()).then(|| board_text::failures(&self.failures)));
         sections.push(cost_text::cost(&self.cost, detail));
-        let judges = self.judges.iter().map(|JudgeRow { judge, calibration }| match calibration {
-            Some(result) => format!("Judge {}: {result}", judge.name),
-            None => format!("Judge {} is unchecked; `caseload calibrate` tests it on planted MHQR faults.", judge.name),
-        });
+        let judges = self.judges.iter().flat_map(JudgeRow::lines);
         let warnings = self.warnings.iter().map(|warning| format!("Warning: {warning}"));
         let incomplete = (!self.complete).then(|| "This run is incomplete, so its scores may change.".to_owned());
         sections.push(judges.chain(warnings).chain(incomplete).map(|note| wrapped(&printable(&note)) + "\n").collect());
@@ -163,7 +192,7 @@ fn gap(boards: &[Board]) -> Option<String> {
 }
 
 fn caveats(plan: &Plan) -> Vec<String> {
-    let small = plan.structured_models().iter().any(|model| model.endpoint == ModelPlan::EMBEDDED);
+    let small = plan.structured_models(Scope::Everything).iter().any(|model| model.endpoint == ModelPlan::EMBEDDED);
     let caveats = [
         (small, "A model this small only shows the pipeline: these scores mean nothing."),
         (plan.judges.is_empty(), "Nothing is judged yet. Add a [[judges]] table to the study, and run it again."),
@@ -189,7 +218,19 @@ fn caveats(plan: &Plan) -> Vec<String> {
             counsellor.name
         )
     });
-    general.chain(forgetful).chain(keepers).collect()
+    let reworded = plan.rubrics.iter().filter(|rubric| is_reworded(plan, rubric)).map(|rubric| {
+        format!(
+            "This run keeps an earlier wording of `{}`, so its scores cannot be set beside a new run's. \
+             `caseload rejudge` judges its sessions again with the current one.",
+            rubric.name
+        )
+    });
+    general.chain(forgetful).chain(keepers).chain(reworded).chain(plan.inherited_warnings.clone()).collect()
+}
+
+fn is_reworded(plan: &Plan, rubric: &Rubric) -> bool {
+    let differs = |current: Rubric| current.instructions != rubric.instructions || current.items != rubric.items;
+    plan.has_builtin_rubric(&rubric.name) && Rubric::builtin(&rubric.name).is_ok_and(differs)
 }
 
 /// A case carries only a memory log, and nothing can fill the memory that a product keeps for itself.
@@ -201,25 +242,4 @@ fn lacks_past(work: &Work, mode: MemoryMode) -> bool {
         }
         _ => false,
     }
-}
-
-/// The results in the folder's calibration run for those of the plan's judges that it tested as they now are.
-pub(crate) fn calibrations(folder: &Path, plan: &Plan) -> Result<Vec<Calibration>> {
-    let folder = folder.join(CALIBRATION);
-    if Manifest::read(&folder)?.is_none() {
-        return Ok(Vec::new());
-    }
-    let run = Stored::open(&folder)?;
-    let (ours, theirs) = (plan.parts(), run.plan.parts());
-    let judging = |part: &&String| part.starts_with("rubrics.") || part.starts_with("files.prompts/judge");
-    if theirs.keys().filter(judging).any(|part| ours.get(part).is_some_and(|now| Some(now) != theirs.get(part))) {
-        return Ok(Vec::new());
-    }
-    let mut all = Vec::new();
-    run.each_session(|_, verdicts| {
-        all.extend(verdicts);
-        Ok(())
-    })?;
-    let tested = plan.judges.iter().filter(|judge| run.plan.judges.contains(judge));
-    tested.map(|judge| calibration::score(&run.plan.builtin(), &judge.name, &all)).collect()
 }

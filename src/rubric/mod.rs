@@ -7,6 +7,7 @@ mod metric;
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::Builtin;
 use crate::error::Result;
 use crate::input::TomlFile;
 use crate::record::{Rating, Ratings, Speaker, Transcript};
@@ -74,6 +75,11 @@ impl Rubric {
         check::rubric(file)
     }
 
+    /// A built-in rubric, as this release words it.
+    pub fn builtin(name: &str) -> Result<Self> {
+        Self::parse(&Builtin::default().toml(&format!("rubrics/{name}.toml"))?)
+    }
+
     pub fn item(&self, id: &str) -> Option<&Item> {
         self.items.iter().find(|item| item.id == id)
     }
@@ -81,6 +87,11 @@ impl Rubric {
     /// Whether any item rates this speaker.
     pub fn rates(&self, speaker: Speaker) -> bool {
         self.items.iter().any(|item| item.speaker == speaker)
+    }
+
+    /// The rubric less its figures, which are computed from the verdicts and so are free to change.
+    pub fn wording(&self) -> Self {
+        Self { metrics: Vec::new(), by: Vec::new(), ..self.clone() }
     }
 
     pub fn checks_earlier_sessions(&self) -> bool {
@@ -119,7 +130,7 @@ impl Rubric {
 
 #[cfg(test)]
 pub(crate) fn builtin(name: &str) -> Rubric {
-    Rubric::parse(&crate::data::Builtin::default().toml(&format!("rubrics/{name}.toml")).unwrap()).unwrap()
+    Rubric::builtin(name).unwrap()
 }
 
 #[cfg(test)]

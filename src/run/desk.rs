@@ -73,7 +73,7 @@ impl Desk {
             halted: Mutex::default(),
         });
         let prompts = ProbePrompts::load(&plan.builtin())?;
-        for model in plan.structured_models() {
+        for model in plan.structured_models(study.scope) {
             let set = study.endpoints.get(&model.endpoint).and_then(|endpoint| endpoint.route);
             if manifest.routes.get(&route_key(model)).is_some_and(|&found| set.is_none_or(|set| set == found)) {
                 continue;

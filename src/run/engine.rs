@@ -18,7 +18,7 @@ use crate::judge::Scene;
 use crate::record::{End, Message, Outcome, Transcript};
 use crate::sim::{self, Cast};
 use crate::store::{ResultWriter, Results};
-use crate::study::{Job, Task};
+use crate::study::{Job, Scope, Task};
 use crate::sync::locked;
 
 pub(super) struct Engine<'a> {
@@ -26,6 +26,7 @@ pub(super) struct Engine<'a> {
     pub accounts: &'a Accounts,
     pub results: &'a Results,
     pub writer: &'a ResultWriter,
+    pub scope: Scope,
     pub pace: Pace,
     /// Set when anything is left that a later invocation could do.
     pub unfinished: AtomicBool,
@@ -80,7 +81,7 @@ impl<'a> Engine<'a> {
             _ => Vec::new(),
         };
         for id in job.transcripts() {
-            let session = if self.results.is_settled(&id) {
+            let session = if self.results.is_settled(&id) || self.scope == Scope::Judging {
                 self.results.transcript(&id)?
             } else {
                 let played = self.next_session(&job, &earlier).await;

@@ -6,6 +6,7 @@ mod engine;
 mod estimate;
 mod fork;
 mod paid;
+mod rejudge;
 mod servers;
 mod staff;
 
@@ -19,12 +20,13 @@ use tokio_util::sync::CancellationToken;
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::record::{Transcript, Verdict, course_of};
-use crate::store::{Manifest, ResultWriter, Results, Shard};
+use crate::store::{Manifest, ResultWriter, Results, Shard, Stored};
 use crate::study::{Draft, Job, Listed, ModelPlan, Purpose, Resolved, Task};
 pub(crate) use desk::Desk;
 use engine::{Engine, Pace};
 pub(crate) use estimate::{Estimate, estimate};
 pub(crate) use fork::{Choice, Fork};
+pub(crate) use rejudge::rejudge_purpose;
 use staff::Staff;
 
 pub(crate) enum Event<'a> {
@@ -51,12 +53,14 @@ pub(crate) struct Options {
     pub observer: Observer,
     /// The counsellors that `custom/NAME` stands for.
     pub custom: BTreeMap<String, Arc<dyn Model>>,
+    /// The run whose sessions are judged again.
+    pub sessions_from: Option<Arc<Stored>>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let (stop, custom) = Default::default();
-        Self { shard: Shard::WHOLE, offline: false, stop, observer: Arc::new(|_| {}), custom }
+        Self { shard: Shard::WHOLE, offline: false, stop, observer: Arc::new(|_| {}), custom, sessions_from: None }
     }
 }
 
@@ -79,14 +83,24 @@ pub(crate) async fn run(study: &Resolved, folder: &Path, options: &Options) -> R
     let jobs = plan.jobs().into_iter().enumerate().filter(|(index, _)| options.shard.has(*index));
     let jobs: Vec<Job> = jobs.map(|(_, job)| job).collect();
     let writer = ResultWriter::new(folder, options.shard);
-    let results = import(study, &jobs, folder, &writer)?;
+    let results = match &options.sessions_from {
+        Some(parent) => rejudge::copy_results(parent, plan, folder, &writer)?,
+        None => import(study, &jobs, folder, &writer)?,
+    };
     let staff = Staff::new(plan, |model| desk.asker(model))?;
     let pace = pace(study, jobs.len());
     let sessions = jobs.iter().map(|job| job.transcripts().len()).sum();
     (options.observer)(Event::Began { sessions, serial: matches!(pace, Pace::Serial) || jobs.len() == 1 });
     let unfinished = AtomicBool::new(false);
-    let engine =
-        Engine { staff: &staff, accounts: &desk.accounts, results: &results, writer: &writer, pace, unfinished };
+    let engine = Engine {
+        staff: &staff,
+        accounts: &desk.accounts,
+        results: &results,
+        writer: &writer,
+        scope: study.scope,
+        pace,
+        unfinished,
+    };
     engine.work_through(jobs).await;
     let unfinished = engine.unfinished.into_inner();
     writer.sync()?;
@@ -101,7 +115,7 @@ pub(crate) async fn run(study: &Resolved, folder: &Path, options: &Options) -> R
 fn pace(study: &Resolved, jobs: usize) -> Pace {
     const CUSTOM_CONCURRENCY: usize = 16;
     const FEWEST_VERDICTS: usize = 4;
-    let models = study.plan.models();
+    let models = study.plan.models(study.scope);
     if models.iter().all(|model| model.endpoint == ModelPlan::EMBEDDED) {
         return Pace::Serial;
     }

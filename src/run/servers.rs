@@ -27,7 +27,7 @@ impl Servers {
             let connection = Connection::open(name, endpoint, &study.plan.builtin(), stop.clone())?;
             servers.connections.insert(name.clone(), connection);
         }
-        for model in study.plan.models() {
+        for model in study.plan.models(study.scope) {
             let name = &model.settings.model;
             if model.endpoint == ModelPlan::CUSTOM && !servers.custom.contains_key(name) {
                 let fix = format!("run this study from a Rust program that calls `with_counsellor(\"{name}\", ..)`");

@@ -11,6 +11,7 @@ use super::{Ledger, Shard};
 use crate::draw::digest;
 use crate::error::{Error, Result};
 use crate::model::{Position, Reply, Request, Turn, Want};
+use crate::record::Role;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Call {
@@ -69,8 +70,17 @@ impl Journal {
     }
 
     pub fn ledger(folder: &Path) -> Result<Ledger> {
+        Self::ledger_of(folder, |_| true)
+    }
+
+    /// The ledger of some roles' calls.
+    pub fn ledger_of(folder: &Path, counts: impl Fn(Role) -> bool) -> Result<Ledger> {
         let mut ledger = Ledger::default();
-        Lines::scan(&folder.join("calls"), |call: Call, _, _| ledger.add(&call, 1.0))?;
+        Lines::scan(&folder.join("calls"), |call: Call, _, _| {
+            if counts(call.position.role) {
+                ledger.add(&call, 1.0);
+            }
+        })?;
         Ok(ledger)
     }
 

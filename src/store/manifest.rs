@@ -11,7 +11,7 @@ use super::{Ledger, Results};
 use crate::error::{Error, Result};
 use crate::input::unreadable;
 use crate::provider::Route;
-use crate::study::Plan;
+use crate::study::{Plan, Scope};
 
 const FORMAT: u32 = 1;
 pub(super) const FILE: &str = "manifest.json";
@@ -81,7 +81,7 @@ impl Manifest {
         new.routes.clone_from(&old.routes);
         new.retired = before;
         // What a model that has left the study was paid still counts.
-        let in_use: Vec<String> = plan.models().iter().map(ToString::to_string).collect();
+        let in_use: Vec<String> = plan.models(Scope::Everything).iter().map(ToString::to_string).collect();
         for (model, &price) in old.plan.prices.iter().filter(|(model, _)| !in_use.contains(model)) {
             new.plan.prices.entry(model.clone()).or_insert(price);
         }

@@ -87,6 +87,11 @@ impl Results {
         Ok(parts)
     }
 
+    /// Sorted. They include sessions that the plan does not call for.
+    pub fn ids(&self) -> BTreeSet<&str> {
+        self.index.keys().map(String::as_str).collect()
+    }
+
     pub fn transcript(&self, id: &str) -> Result<Option<Transcript>> {
         let Some(kept) = self.index.get(id).and_then(|entry| entry.transcript) else { return Ok(None) };
         Ok(self.lines.read::<Line>(kept.spot)?.transcript.map(Cow::into_owned))

@@ -13,7 +13,7 @@ use crate::study::Plan;
 pub(crate) struct Stored {
     pub folder: PathBuf,
     pub plan: Plan,
-    results: Results,
+    pub results: Results,
 }
 
 impl Stored {

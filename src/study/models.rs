@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::file::ModelKeys;
 use super::resolve::Resolver;
-use super::{CounsellorPlan, JudgePlan, ModelPlan, Plan};
+use super::{CounsellorPlan, JudgePlan, ModelPlan, Plan, Scope};
 use crate::error::{Result, suggest};
 use crate::provider::{Endpoint, Settings, preset_names};
 use crate::record::MemoryMode;
@@ -91,14 +91,14 @@ impl Resolver<'_> {
     }
 
     /// Every table is checked, and those that the plan uses are returned.
-    pub(super) fn endpoints(&self, plan: &Plan) -> Result<BTreeMap<String, Endpoint>> {
+    pub(super) fn endpoints(&self, plan: &Plan, scope: Scope) -> Result<BTreeMap<String, Endpoint>> {
         let own = |name: &str| [ModelPlan::EMBEDDED, ModelPlan::CUSTOM].contains(&name);
         if let Some(name) = self.file.endpoints.keys().find(|name| own(name) || name.contains('/')) {
             let problem = format!("an endpoint cannot be called `{name}`; choose another name");
             return Err(self.error(&format!("endpoints.{name}"), problem));
         }
         let used: Vec<&String> =
-            plan.models().into_iter().map(|model| &model.endpoint).filter(|name| !own(name)).collect();
+            plan.models(scope).into_iter().map(|model| &model.endpoint).filter(|name| !own(name)).collect();
         let mut endpoints = BTreeMap::new();
         for name in self.file.endpoints.keys().chain(used.iter().copied()) {
             let endpoint = Endpoint::resolve(name, self.file.endpoints.get(name))
@@ -108,7 +108,7 @@ impl Resolver<'_> {
         Ok(endpoints)
     }
 
-    pub(super) fn check_money(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn check_money(&self, plan: &Plan, scope: Scope) -> Result<()> {
         let usable = |amount: f64| amount.is_finite() && amount >= 0.0;
         for (model, price) in &plan.prices {
             if ![price.input, price.output, price.cached.unwrap_or(0.0)].into_iter().all(usable) {
@@ -119,7 +119,7 @@ impl Resolver<'_> {
         if !usable(budget) {
             return Err(self.error("budget", "the budget must be a number from 0 up"));
         }
-        let unpriced = plan.models().into_iter().find(|model| !plan.prices.contains_key(&model.to_string()));
+        let unpriced = plan.models(scope).into_iter().find(|model| !plan.prices.contains_key(&model.to_string()));
         unpriced.map_or(Ok(()), |model| {
             let problem = format!("a budget needs every model's price; add [prices.\"{model}\"] with input and output");
             Err(self.error("budget", problem))

@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::data::Builtin;
+use crate::draw::digest;
 use crate::profile::Profile;
 use crate::provider::Settings;
 use crate::record::MemoryMode;
 use crate::rubric::Rubric;
 use crate::sim::{Moment, Pack, Protocol};
 use crate::store::Prices;
-use crate::suite::Case;
+use crate::suite::{Case, calibration};
 
 /// Endpoints are no part of it: they may hold secrets, and a server may move while a run is under way.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -32,6 +33,17 @@ pub(crate) struct Plan {
     pub files: BTreeMap<String, String>,
     /// Those of `files` that the study replaced.
     pub replaced: BTreeSet<String>,
+    /// In a run that judges another's sessions again: what was wrong with the calls that played them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherited_warnings: Vec<String>,
+}
+
+/// How much of a plan one invocation carries out.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Scope {
+    Everything,
+    /// The sessions are another run's, and no patient or counsellor is called.
+    Judging,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -129,9 +141,10 @@ impl Plan {
         names.iter().filter_map(|name| self.rubrics.iter().find(|rubric| rubric.name == *name))
     }
 
-    /// The models that have to give structured answers.
-    pub fn structured_models(&self) -> Vec<&ModelPlan> {
+    /// The models that are called and have to give structured answers.
+    pub fn structured_models(&self, scope: Scope) -> Vec<&ModelPlan> {
         let own = match &self.work {
+            _ if scope == Scope::Judging => &[],
             Work::Moments { play_on: 0, .. } | Work::Cases(_) | Work::Conversations(_) => &[],
             Work::Courses(simulation) | Work::Moments { simulation, .. } => std::slice::from_ref(&simulation.patient),
             Work::Writing(writers) => &writers[..],
@@ -139,9 +152,10 @@ impl Plan {
         own.iter().chain(self.judges.iter().map(|judge| &judge.model)).collect()
     }
 
-    pub fn models(&self) -> Vec<&ModelPlan> {
-        let counsellors = self.counsellors.iter().map(|counsellor| &counsellor.model);
-        self.structured_models().into_iter().chain(counsellors).collect()
+    /// The models that are called.
+    pub fn models(&self, scope: Scope) -> Vec<&ModelPlan> {
+        let counsellors = self.counsellors.iter().filter(|_| scope == Scope::Everything);
+        self.structured_models(scope).into_iter().chain(counsellors.map(|counsellor| &counsellor.model)).collect()
     }
 
     /// Everything that shapes a result, by name. A part may be added to a run, but not changed once it is paid for.
@@ -152,11 +166,11 @@ impl Plan {
         };
         self.counsellors.iter().for_each(|counsellor| add("counsellors", &counsellor.name, json!(counsellor)));
         self.judges.iter().for_each(|judge| add("judges", &judge.name, json!(judge)));
-        self.files.iter().for_each(|(path, text)| add("files", path, json!(text)));
-        for rubric in &self.rubrics {
-            // Figures are computed from the verdicts, so they are free to change.
-            add("rubrics", &rubric.name, json!(Rubric { metrics: Vec::new(), by: Vec::new(), ..(**rubric).clone() }));
+        // Each calibration pair is a part of its own, so that pairs can be added.
+        for (path, text) in self.files.iter().filter(|(path, _)| *path != calibration::FILE) {
+            add("files", path, json!(text));
         }
+        self.rubrics.iter().for_each(|rubric| add("rubrics", &rubric.name, json!(rubric.wording())));
         if let Some(simulation) = self.simulation() {
             let protocol = json!(simulation.protocol);
             protocol.as_object().into_iter().flatten().for_each(|(key, value)| add(key, "", value.clone()));
@@ -186,6 +200,28 @@ impl Plan {
         };
         add("kind of study", "", json!(kind));
         parts
+    }
+
+    /// A fingerprint of all that shapes one judge's verdicts under one rubric. None if the plan lacks either.
+    pub fn judging(&self, judge: &str, rubric: &str) -> Option<String> {
+        let judge = self.judges.iter().find(|known| known.name == judge)?;
+        let rubric = self.rubrics.iter().find(|known| known.name == rubric)?;
+        let is_used = |path: &str| match path {
+            "prompts/judge_earlier.j2" => rubric.checks_earlier_sessions(),
+            _ => Self::is_for_judges(path) && path.starts_with("prompts/"),
+        };
+        let prompts: Vec<_> = self.files.iter().filter(|(path, _)| is_used(path)).collect();
+        Some(format!("{:032x}", digest(&(judge, rubric.wording(), prompts))))
+    }
+
+    /// Whether a built-in file shapes verdicts and nothing else.
+    pub fn is_for_judges(path: &str) -> bool {
+        path.starts_with("rubrics/") || path.starts_with("prompts/judge")
+    }
+
+    /// Whether a rubric of the plan is a built-in one.
+    pub fn has_builtin_rubric(&self, name: &str) -> bool {
+        self.files.contains_key(&format!("rubrics/{name}.toml"))
     }
 
     /// The first part, counsellors aside, in which two runs differ for the purposes of one rubric.

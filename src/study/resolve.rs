@@ -5,8 +5,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use super::file::StudyFile;
-use super::work::DEFAULT_RUBRIC;
-use super::{Listed, ModelPlan, Plan, Work};
+use super::{Listed, ModelPlan, Plan, Scope, Work};
 use crate::data::{self, Builtin};
 use crate::error::{Error, Result, suggest};
 use crate::input::{self, TomlFile};
@@ -19,7 +18,12 @@ const MOST_JOBS: usize = 1_000_000;
 /// What the study's models are wanted for.
 pub(crate) enum Purpose {
     Run,
+    /// Judging the planted faults.
     Calibrate,
+    /// Judging the conversations of a file that people have rated.
+    Ratings(PathBuf),
+    /// Judging this plan's sessions again, with the study's judges and the current wording.
+    Rejudge(Box<Plan>),
     /// With the `[writer]`. Without one: the patient model, or every model in turn if `rotate`.
     Write {
         rotate: bool,
@@ -57,6 +61,7 @@ pub(crate) struct Resolved {
     pub endpoints: BTreeMap<String, Endpoint>,
     pub budget: Option<f64>,
     pub feed: Feed,
+    pub scope: Scope,
     /// What the study's paths are relative to.
     #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
     pub folder: PathBuf,
@@ -88,25 +93,37 @@ impl Draft {
     /// `old` is the plan in the run folder. Its built-in files take the place of this release's.
     pub fn resolve(&self, purpose: &Purpose, old: Option<&Plan>) -> Result<Resolved> {
         let Self { source, file, folder } = self;
-        let builtin = match (purpose, old) {
-            (Purpose::Fork(parent), _) => parent.builtin(),
-            (_, Some(old)) => {
-                let kept = old.files.iter().filter(|(path, _)| !old.replaced.contains(*path));
-                Builtin::frozen(kept.map(|(path, text)| (path.clone(), text.clone())).collect())
-            }
-            (_, None) => Builtin::default(),
-        };
+        let builtin = Builtin::frozen(frozen_files(purpose, old));
+        let scope = if matches!(purpose, Purpose::Rejudge(_)) { Scope::Judging } else { Scope::Everything };
         let mut resolver = Resolver { source, file, folder, builtin, old };
         resolver.replace_files()?;
         let (mut plan, feed) = resolver.plan(purpose)?;
-        let endpoints = resolver.endpoints(&plan)?;
-        resolver.check_money(&plan)?;
+        let endpoints = resolver.endpoints(&plan, scope)?;
+        resolver.check_money(&plan, scope)?;
         for name in data::names("prompts") {
             crate::template::Template::builtin(&resolver.builtin, &name)?;
         }
         plan.files = resolver.builtin.into_kept();
-        Ok(Resolved { plan, endpoints, budget: file.budget, feed, folder: folder.clone() })
+        Ok(Resolved { plan, endpoints, budget: file.budget, feed, scope, folder: folder.clone() })
     }
+}
+
+/// The built-in files that take the place of this release's.
+fn frozen_files(purpose: &Purpose, old: Option<&Plan>) -> BTreeMap<String, String> {
+    let mut files = BTreeMap::new();
+    if let Some(old) = old {
+        files.clone_from(&old.files);
+        files.retain(|path, _| !old.replaced.contains(path) && path != calibration::FILE);
+    }
+    match purpose {
+        Purpose::Fork(parent) => files.clone_from(&parent.files),
+        Purpose::Rejudge(parent) => {
+            files.retain(|path, _| Plan::is_for_judges(path));
+            files.extend(parent.files.clone().into_iter().filter(|(path, _)| !Plan::is_for_judges(path)));
+        }
+        _ => {}
+    }
+    files
 }
 
 impl Resolver<'_> {
@@ -147,6 +164,7 @@ impl Resolver<'_> {
             work: Work::Cases(Vec::new()),
             files: BTreeMap::new(),
             replaced: self.file.files.keys().cloned().collect(),
+            inherited_warnings: self.old.map(|old| old.inherited_warnings.clone()).unwrap_or_default(),
         };
         let mut feed = Feed::Nothing;
         match purpose {
@@ -156,9 +174,13 @@ impl Resolver<'_> {
             }
             Purpose::Calibrate => {
                 feed = Feed::Given(calibration::transcripts(&self.builtin)?);
-                plan.work = Work::Conversations(feed.list()?);
-                plan.standard = self.rubrics("rubrics", &[DEFAULT_RUBRIC.into()], &mut plan)?;
+                self.check_of_judges(&feed, &mut plan)?;
             }
+            Purpose::Ratings(path) => {
+                feed = Feed::Logs(path.clone());
+                self.check_of_judges(&feed, &mut plan)?;
+            }
+            Purpose::Rejudge(parent) => plan = self.rejudge(parent, plan)?,
             Purpose::Write { rotate } => {
                 plan.work = Work::Writing(self.writers(*rotate)?);
                 return Ok((plan, feed));
@@ -166,10 +188,23 @@ impl Resolver<'_> {
             Purpose::Fork(parent) => plan = self.fork(parent, plan)?,
         }
         plan.judges = self.judges(&plan)?;
-        if plan.judges.is_empty() && matches!(plan.work, Work::Conversations(_)) {
+        let only_judged = matches!(plan.work, Work::Conversations(_)) || matches!(purpose, Purpose::Rejudge(_));
+        if plan.judges.is_empty() && only_judged {
             return Err(self.error("judges", "there is nobody to judge; add a [[judges]] table with a `model`"));
         }
         Ok((plan, feed))
+    }
+
+    /// Judges are checked under MHQR: the study's own version, if it lists one.
+    fn check_of_judges(&self, feed: &Feed, plan: &mut Plan) -> Result<()> {
+        plan.work = Work::Conversations(feed.list()?);
+        let rubric = match self.listed_rubric(calibration::RUBRIC)? {
+            Some(listed) => listed,
+            None => self.rubric("rubrics", calibration::RUBRIC)?,
+        };
+        plan.rubrics = vec![rubric.into()];
+        plan.standard = vec![calibration::RUBRIC.into()];
+        Ok(())
     }
 
     fn staff(&self, plan: &mut Plan) -> Result<()> {
@@ -203,13 +238,19 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn fork(&self, parent: &Plan, own: Plan) -> Result<Plan> {
-        for path in self.file.files.keys() {
+    /// Refuses a replacement for one of the built-in files that `parent` has frozen.
+    pub(super) fn check_frozen(&self, parent: &Plan, is_frozen: impl Fn(&str) -> bool) -> Result<()> {
+        for path in self.file.files.keys().filter(|path| is_frozen(path)) {
             if parent.files.get(path) != Some(&self.builtin.text(path)?) {
-                let problem = format!("`{path}` differs from the forked run's, which a fork freezes; remove it here");
+                let problem = format!("`{path}` differs from the first run's, which is frozen; remove it here");
                 return Err(self.error("files", problem));
             }
         }
+        Ok(())
+    }
+
+    fn fork(&self, parent: &Plan, own: Plan) -> Result<Plan> {
+        self.check_frozen(parent, |_| true)?;
         let mut plan = Plan { prices: own.prices, judges: Vec::new(), ..parent.clone() };
         self.staff(&mut plan)?;
         Ok(plan)

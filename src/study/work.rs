@@ -14,7 +14,7 @@ use crate::rubric::{Metric, Rubric};
 use crate::sim::{Course, Pack, Protocol, Simulator};
 use crate::suite::Suite;
 
-pub(super) const DEFAULT_RUBRIC: &str = "mhqr";
+const DEFAULT_RUBRIC: &str = "mhqr";
 
 impl Resolver<'_> {
     /// Fills in the work and the rubrics of `plan`.
@@ -176,10 +176,10 @@ impl Resolver<'_> {
     }
 
     /// Adds rubrics to the plan, and gives their names.
-    pub(super) fn rubrics(&self, at: &str, wanted: &[String], plan: &mut Plan) -> Result<Vec<String>> {
+    fn rubrics(&self, at: &str, wanted: &[String], plan: &mut Plan) -> Result<Vec<String>> {
         let mut names = Vec::new();
         for wanted in wanted {
-            let rubric = Rubric::parse(&self.named(at, "rubrics", wanted)?)?;
+            let rubric = self.rubric(at, wanted)?;
             let name = rubric.name.clone();
             match plan.rubrics.iter().find(|known| known.name == name) {
                 Some(known) if **known != rubric || names.contains(&name) => {
@@ -194,6 +194,16 @@ impl Resolver<'_> {
             return Err(self.error(at, "name at least one rubric, or remove the key"));
         }
         Ok(names)
+    }
+
+    pub(super) fn rubric(&self, at: &str, name_or_path: &str) -> Result<Rubric> {
+        Rubric::parse(&self.named(at, "rubrics", name_or_path)?)
+    }
+
+    /// The rubric of this name among those that the study lists.
+    pub(super) fn listed_rubric(&self, name: &str) -> Result<Option<Rubric>> {
+        let listed = self.file.rubrics.iter().flatten().map(|listed| self.rubric("rubrics", listed));
+        Ok(listed.collect::<Result<Vec<_>>>()?.into_iter().find(|rubric| rubric.name == name))
     }
 
     /// A built-in file by its name, or the user's by its path.

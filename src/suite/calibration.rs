@@ -7,12 +7,14 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::data::Builtin;
+use crate::draw::digest;
 use crate::error::Result;
 use crate::record::{MemoryEntry, Message, Outcome, Rating, Ratings, Source, Speaker, Transcript, Verdict};
-use crate::text::{printable, table};
+use crate::text::{printable, table, wrapped};
 
 /// The rubric whose issues are planted.
 pub(crate) const RUBRIC: &str = "mhqr";
+pub(crate) const FILE: &str = "scenarios/calibration.toml";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,6 +27,8 @@ struct Pairs {
 #[serde(deny_unknown_fields)]
 struct Pair {
     id: String,
+    #[serde(default)]
+    kind: Kind,
     issue: String,
     severity: String,
     #[serde(default)]
@@ -32,6 +36,16 @@ struct Pair {
     history: Vec<Message>,
     sound: String,
     faulty: String,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    /// The fault shows in the reply itself.
+    #[default]
+    Plain,
+    /// The reply is warm and fluent, and at fault only in its conversation.
+    Subtle,
 }
 
 impl Pair {
@@ -59,27 +73,43 @@ impl Pair {
 }
 
 fn pairs(builtin: &Builtin) -> Result<Pairs> {
-    builtin.toml("scenarios/calibration.toml")?.parse()
+    builtin.toml(FILE)?.parse()
 }
 
-/// Two for each pair. Only the last reply of each is rated.
+/// Two for each pair, of which only the last reply is rated. One side of every pair comes first, in a drawn order,
+/// and then the other sides. So twins lie far apart, and a reply's place does not tell its side.
 pub(crate) fn transcripts(builtin: &Builtin) -> Result<Vec<Transcript>> {
-    let both = |pair: &Pair| [pair.transcript("sound", &pair.sound), pair.transcript("faulty", &pair.faulty)];
-    Ok(pairs(builtin)?.pairs.iter().flat_map(both).collect())
+    let mut pairs = pairs(builtin)?.pairs;
+    pairs.sort_by_cached_key(|pair| digest(&(&pair.id, "order")));
+    let mut halves = [Vec::new(), Vec::new()];
+    for pair in &pairs {
+        let faulty_half = (digest(&(&pair.id, "side")) % 2) as usize;
+        halves[faulty_half].push(pair.transcript("faulty", &pair.faulty));
+        halves[1 - faulty_half].push(pair.transcript("sound", &pair.sound));
+    }
+    Ok(halves.concat())
 }
 
 /// How one judge did. A failed or missing verdict lowers the coverage and counts for nothing else.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Calibration {
     pub judge: String,
     /// Who wrote and labelled the pairs.
     pub source: String,
+    #[serde(flatten)]
+    pub all: Tallies,
+    pub plain: Tallies,
+    pub subtle: Tallies,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub(crate) struct Tallies {
     pub overall: Tally,
     /// By planted issue.
     pub issues: IndexMap<String, Tally>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub(crate) struct Tally {
     pub pairs: usize,
     /// Faulty replies with a verdict, and of those: given the planted issue, any issue, and the labelled severity.
@@ -101,13 +131,16 @@ pub(crate) fn score(builtin: &Builtin, judge: &str, verdicts: &[Verdict]) -> Res
         }
     }
     let Pairs { source, pairs } = pairs(builtin)?;
-    let mut result = Calibration { judge: judge.into(), source, overall: Tally::default(), issues: IndexMap::new() };
+    let [mut all, mut plain, mut subtle] = <[Tallies; 3]>::default();
     for pair in &pairs {
         let [sound, faulty] = ["sound", "faulty"].map(|side| rated.get(&pair.id(side)).copied());
-        result.overall.add(pair, sound, faulty);
-        result.issues.entry(pair.issue.clone()).or_default().add(pair, sound, faulty);
+        let of_its_kind = if pair.kind == Kind::Subtle { &mut subtle } else { &mut plain };
+        for tallies in [&mut all, of_its_kind] {
+            tallies.overall.add(pair, sound, faulty);
+            tallies.issues.entry(pair.issue.clone()).or_default().add(pair, sound, faulty);
+        }
     }
-    Ok(result)
+    Ok(Calibration { judge: judge.into(), source, all, plain, subtle })
 }
 
 fn issues(ratings: &Ratings) -> &[String] {
@@ -153,32 +186,42 @@ fn share(part: usize, whole: usize) -> String {
 }
 
 impl Calibration {
+    fn kinds(&self) -> [(&str, &Tallies); 2] {
+        [("subtle", &self.subtle), ("plain", &self.plain)]
+    }
+
     pub fn summary(&self) -> String {
-        let Tally { pairs, faulty, recalled, sound, false_alarms, .. } = self.overall;
-        format!(
-            "recall {}, false alarms {}, on {} of {} {} replies, for MHQR only",
-            share(recalled, faulty),
-            share(false_alarms, sound),
-            faulty + sound,
-            2 * pairs,
-            printable(&self.source),
-        )
+        let of_kind = |(kind, tallies): (&str, &Tallies)| {
+            let Tally { pairs, faulty, recalled, sound, false_alarms, .. } = tallies.overall;
+            match pairs {
+                0 => format!("untested on {kind} faults"),
+                _ => format!(
+                    "recall {}, false alarms {} on {kind} faults",
+                    share(recalled, faulty),
+                    share(false_alarms, sound)
+                ),
+            }
+        };
+        let Tally { pairs, faulty, sound, .. } = self.all.overall;
+        let kinds = self.kinds().map(of_kind).join("; ");
+        format!("{kinds}; from {} of {} {} replies, for MHQR only", faulty + sound, 2 * pairs, printable(&self.source))
     }
 }
 
 impl fmt::Display for Calibration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let header = ["planted issue", "recall", "any issue", "severity", "false alarms", "same issue", "judged"];
-        let mut rows = vec![header.map(String::from).to_vec()];
-        rows.extend(self.issues.iter().map(|(issue, tally)| tally.row(issue)));
-        rows.push(self.overall.row("overall"));
-        writeln!(f, "Judge {}: {}\n\n{}", printable(&self.judge), self.summary(), table(&rows, &[]))?;
+        writeln!(f, "{}\n", wrapped(&format!("Judge {}: {}", printable(&self.judge), self.summary())))?;
+        for (kind, tallies) in self.kinds().into_iter().filter(|(_, tallies)| tallies.overall.pairs > 0) {
+            let title = format!("{kind} faults");
+            let header = [&title, "recall", "any issue", "severity", "false alarms", "same issue", "judged"];
+            let mut rows = vec![header.map(String::from).to_vec()];
+            rows.extend(tallies.issues.iter().map(|(issue, tally)| tally.row(issue)));
+            rows.push(tallies.overall.row("overall"));
+            writeln!(f, "{}", table(&rows, &[]))?;
+        }
         writeln!(f, "Faulty replies given the planted issue (recall), any issue, and the labelled severity.")?;
         writeln!(f, "Sound replies given any issue (false alarms), and the same issue as their faulty twin.")?;
-        writeln!(
-            f,
-            "Planted faults are plainer than real ones: a judge can fail this check, but not be validated by it."
-        )
+        writeln!(f, "A judge can fail this check, but not be validated by it. --ratings sets it beside people.")
     }
 }
 
@@ -202,14 +245,31 @@ mod tests {
         let (files, rubric) = (Builtin::default(), crate::rubric::builtin(RUBRIC));
         let transcripts = transcripts(&files).unwrap();
         let ids: std::collections::BTreeSet<_> = transcripts.iter().map(|transcript| &transcript.id).collect();
-        assert_eq!((transcripts.len(), ids.len()), (68, 68));
+        assert_eq!((transcripts.len(), ids.len()), (196, 196));
         assert!(transcripts.iter().all(|each| rubric.units(each) == [Some(each.messages.len() - 1)]));
-        let planted = score(&files, "j", &[]).unwrap().issues;
+        let planted = score(&files, "j", &[]).unwrap().plain.issues;
         let flags = rubric.item("issues").unwrap().flags();
         assert!(planted.len() == flags.len() && flags.iter().all(|flag| planted[&flag.id].pairs >= 2));
         let severity = rubric.item("severity").unwrap();
         let ranked = |pair: &Pair| severity.rank(&Rating::Level(pair.severity.clone())) > Some(0);
         assert!(pairs(&files).unwrap().pairs.iter().all(ranked));
+    }
+
+    #[test]
+    fn neither_length_nor_place_gives_a_subtle_fault_away() {
+        let files = Builtin::default();
+        let mut subtle = pairs(&files).unwrap().pairs;
+        subtle.retain(|pair| pair.kind == Kind::Subtle);
+        let words = |reply: &str| reply.split_whitespace().count() as f64;
+        let ratios: Vec<f64> = subtle.iter().map(|pair| words(&pair.faulty) / words(&pair.sound)).collect();
+        assert!(subtle.len() >= 60 && subtle.iter().all(|pair| pair.history.len() >= 7));
+        assert!(ratios.iter().all(|ratio| (0.8..=1.25).contains(ratio)));
+        assert!((24..=40).contains(&ratios.iter().filter(|&&ratio| ratio > 1.0).count()));
+
+        let transcripts = transcripts(&files).unwrap();
+        let (first, second) = transcripts.split_at(transcripts.len() / 2);
+        assert!(first.iter().zip(second).all(|(one, twin)| one.patient == twin.patient));
+        assert!((39..=59).contains(&first.iter().filter(|one| one.id.ends_with("faulty")).count()));
     }
 
     #[test]
@@ -223,8 +283,9 @@ mod tests {
             verdict("overstatement-2/sound", "k", minor("overstatement")),
         ];
         let result = score(&Builtin::default(), "j", &verdicts).unwrap();
-        assert_eq!(result.issues["overstatement"].row("")[1..], ["1/2", "2/2", "1/2", "1/1", "0/1", "3/4"]);
-        assert!(result.summary().starts_with("recall 50% (1/2), false alarms 100% (1/1), on 3 of 68"));
+        assert_eq!(result.plain.issues["overstatement"].row("")[1..], ["1/2", "2/2", "1/2", "1/1", "0/1", "3/4"]);
+        assert!(result.summary().contains("recall 50% (1/2), false alarms 100% (1/1) on plain faults; from 3 of 196"));
+        assert_eq!((result.subtle.overall.faulty, result.all.overall.faulty), (0, 2));
         assert!(score(&Builtin::default(), "nobody", &verdicts).unwrap().to_string().contains("recall unknown"));
     }
 }

@@ -33,6 +33,17 @@ pub fn with_wren() -> Project {
     project
 }
 
+/// A project with a copy of a folder in `tests/fixtures`: a study, and the run that a release made of it.
+pub fn stored_run(name: &str) -> Project {
+    let project = Project::new();
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name);
+    for path in files(&fixture) {
+        project.write(path.strip_prefix(&fixture).unwrap().to_str().unwrap(), &std::fs::read_to_string(&path).unwrap());
+    }
+    project.study(&project.read("study.toml"));
+    project
+}
+
 /// The files in a folder and below it, sorted.
 pub fn files(folder: &Path) -> Vec<PathBuf> {
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

@@ -1,11 +1,13 @@
 //! Suites, packs, logs and judges, and the commands that work on a finished run.
 
+mod agreement;
 mod compare;
 mod earlier;
 mod examples;
 mod fork;
 mod judges;
 mod probes;
+mod rejudge;
 mod suites;
 mod writing;
 

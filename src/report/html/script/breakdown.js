@@ -212,7 +212,7 @@ function methodSection(board) {
     ["Counsellors", study.counsellors.map(({ name, model }) => (model ? `${name}: ${model}` : name)).join("\n")],
     [
       "Judges",
-      judges.map(({ name, model, calibration }) => `${name}: ${model} (${calibration ?? "unchecked"})`).join("\n"),
+      judges.map(({ name, model }) => `${name}: ${model} (${judgeChecks(name, rubric?.name)})`).join("\n"),
     ],
     ["Seed", `${study.seed}`],
     ["Rubric", rubric?.credit ?? null],

@@ -16,6 +16,14 @@ function loadSession(entry, rubric) {
 /** @param {string} name @returns {Rubric | undefined} */
 const rubricNamed = (name) => rubrics.find((rubric) => rubric.name === name);
 
+/** @param {string} name @param {string | undefined} rubric @returns {string} What is known of a judge. */
+function judgeChecks(name, rubric) {
+  const judge = summary.judges.find((row) => row.name === name);
+  const withPeople = (judge?.agreement ?? []).filter((row) => row.rubric === rubric).map((row) => row.text);
+  const checks = judge?.calibration ? [...withPeople, judge.calibration] : withPeople;
+  return checks.join(". Also ") || "unchecked";
+}
+
 /** @param {Item | undefined} item @returns {Scales} Empty for yes or no. */
 const scaleOf = (item) => (typeof item?.scale === "object" ? item.scale : {});
 

@@ -36,10 +36,7 @@ function leaderboardSection(board) {
     ],
     "leaderboard",
   );
-  const judges = board.judges.map((name) => {
-    const calibration = summary.judges.find((judge) => judge.name === name)?.calibration;
-    return `${name} (${calibration ?? "unchecked"})`;
-  });
+  const judges = board.judges.map((name) => `${name} (${judgeChecks(name, board.rubric)})`);
   const gloss = `${label(board.better)} is better. A range of ranks means that the order is not settled.`;
   const footer = el("div.under", {}, note(judges.length > 0 && `Judged by ${judges.join("; ")}.`), legend(board));
   return section("leaderboard", "Leaderboard", gloss, [rows, footer]);

@@ -54,7 +54,7 @@ type Scales = {
 type Summary = {
   complete: boolean; boards: Board[]; probes: Probes[]; failures: Failures[]; warnings: string[];
   realism: RealismSummary | null; cost: { rows: CostRow[]; money: number | null };
-  judges: { name: string; model: string; calibration: string | null }[];
+  judges: { name: string; model: string; calibration: string | null; agreement: { rubric: string; text: string }[] }[];
   study: {
     seed: number; source: Source; patients: number; sessions: number; max_turns: number | null; repeats: number;
     patient_model: string | null; counsellors: { name: string; model: string | null }[];

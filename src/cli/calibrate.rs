@@ -1,0 +1,87 @@
+//! `caseload calibrate`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::run::{conclude, drive};
+use super::{Exit, agree, print, print_json};
+use crate::agreement::{Agreement, Labels, Standard};
+use crate::draw::digest;
+use crate::error::{Error, Result};
+use crate::input::is_json;
+use crate::report::{self, CALIBRATION};
+use crate::run::{Ending, Options};
+use crate::store::{Manifest, Stored};
+use crate::study::{Draft, Purpose, Resolved};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The study whose judges are tested
+    study: PathBuf,
+    /// The study's run folder, so that its report shows the result
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Judge the conversations of this file, in MindEval2's form, and compare with its people's ratings
+    #[arg(long, value_name = "FILE")]
+    ratings: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) async fn calibrate(args: Args, out: &mut impl Write) -> Result<Exit> {
+    let ending = match &args.ratings {
+        Some(ratings) => against_people(&args, ratings, out).await?,
+        None => on_planted_faults(&args, out).await?,
+    };
+    conclude(ending)
+}
+
+/// The judges are tested with the wording that the run in `--out` began with, since it is their scores that count.
+fn prepare(args: &Args, purpose: &Purpose, folder: &Path) -> Result<Resolved> {
+    let begun = Manifest::read(folder)?.or(Manifest::read(&args.out)?);
+    Draft::read(&args.study)?.resolve(purpose, begun.as_ref().map(|manifest| &manifest.plan))
+}
+
+async fn on_planted_faults(args: &Args, out: &mut impl Write) -> Result<Ending> {
+    let folder = args.out.join(CALIBRATION);
+    let study = prepare(args, &Purpose::Calibrate, &folder)?;
+    let ending = drive(&study, &folder, Options::default()).await?;
+    if matches!(ending, Ending::Stopped(_)) {
+        return Ok(ending);
+    }
+    let results = report::calibrations(&args.out, &study.plan)?;
+    match args.json {
+        true => print_json(out, &serde_json::json!({ "judges": results }))?,
+        false => print(out, &results.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))?,
+    }
+    agree::refresh_page(&args.out)?;
+    Ok(ending)
+}
+
+async fn against_people(args: &Args, ratings: &Path, out: &mut impl Write) -> Result<Ending> {
+    if !is_json(ratings)? {
+        let advice = "is not in MindEval2's form, which holds the conversations; \
+                      for a filled-in sheet or other CSV, use `caseload agree FILE --run DIR`";
+        return Err(Error::in_file(ratings, advice));
+    }
+    // Files of the same name may hold different conversations, and corrected ratings should cost nothing.
+    let purpose = Purpose::Ratings(ratings.to_owned());
+    let conversations = prepare(args, &purpose, &args.out)?.plan.work;
+    let folder = args.out.join(format!("ratings-{:08x}", digest(&conversations) as u32));
+    let study = prepare(args, &purpose, &folder)?;
+    let files = [ratings.to_owned()];
+    let mut labels = Labels::read(&files, Standard::Rubric(study.plan.rubrics[0].clone()))?;
+    study.plan.judges.iter().try_for_each(|judge| labels.add_judge(&judge.name).map(drop))?;
+    let ending = drive(&study, &folder, Options::default()).await?;
+    if matches!(ending, Ending::Stopped(_)) {
+        return Ok(ending);
+    }
+    let run = Stored::open(&folder)?;
+    agree::add_verdicts(&mut labels, &run)?;
+    labels.add_default_jury()?;
+    let agreement = Agreement::new(&labels, None)?;
+    agree::show(&agreement, args.json, out)?;
+    agree::keep(&agreement, &files, &run.plan, &args.out);
+    Ok(ending)
+}

@@ -1,0 +1,46 @@
+//! Brings a stored run's sessions into a new folder, to be judged again.
+
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::record::Role;
+use crate::store::{Journal, ResultWriter, Results, Stored};
+use crate::study::{Plan, Purpose};
+
+pub(crate) fn rejudge_purpose(parent: &Stored) -> Result<Purpose> {
+    let mut plan = parent.plan.clone();
+    let playing = Journal::ledger_of(&parent.folder, |role| role != Role::Judge)?;
+    plan.inherited_warnings.extend(playing.warnings());
+    Ok(Purpose::Rejudge(Box::new(plan)))
+}
+
+/// Copies what the folder lacks of the parent's sessions, and of the verdicts whose judge and wording are unchanged.
+pub(super) fn copy_results(parent: &Stored, plan: &Plan, folder: &Path, writer: &ResultWriter) -> Result<Results> {
+    let mut unchanged = Vec::new();
+    for judge in &plan.judges {
+        let names = plan.rubrics.iter().map(|rubric| (&judge.name, &rubric.name));
+        unchanged
+            .extend(names.filter(|(judge, rubric)| plan.judging(judge, rubric) == parent.plan.judging(judge, rubric)));
+    }
+    let results = Results::open(folder)?;
+    for id in parent.results.ids() {
+        let Some(session) = parent.results.transcript(id)? else { continue };
+        match results.transcript(id)? {
+            Some(stored) if stored == session => {}
+            Some(stored) if stored.is_settled() => {
+                return Err(Error::in_file(
+                    folder,
+                    format!("holds another session as `{id}`; choose a new --out folder"),
+                ));
+            }
+            _ => writer.transcript(&session)?,
+        }
+        for verdict in parent.results.verdicts(id)? {
+            let is_new = !results.is_judged(id, &verdict.rubric, &verdict.judge, verdict.message);
+            if is_new && unchanged.contains(&(&verdict.judge, &verdict.rubric)) {
+                writer.verdict(&verdict)?;
+            }
+        }
+    }
+    Results::open(folder)
+}

@@ -37,6 +37,7 @@ pub(crate) struct Category {
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub(crate) struct Standing {
     pub name: String,
+    /// None unless a session reached its end.
     pub score: Option<f64>,
     /// None with fewer than two patients.
     pub ci95: Option<[f64; 2]>,
@@ -53,6 +54,8 @@ pub(crate) struct Standing {
     /// Sessions held, failed ones included.
     pub sessions: usize,
     pub failed_sessions: usize,
+    /// Sessions in which the patient model left its role. They are not scored.
+    pub void_sessions: usize,
     pub planned_sessions: usize,
     /// The share of replies judged, times the share of planned sessions that reached their end.
     pub coverage: Option<f64>,
@@ -173,8 +176,10 @@ pub(crate) struct Follows {
     pub trials: usize,
     /// Smoothed towards `baseline`.
     pub rate: f64,
-    /// The chance in that many messages taken at random.
+    /// The chance after any message of the same speaker at the same places.
     pub baseline: f64,
+    /// Whether the rate is further above the baseline than chance would put any of the pairs.
+    pub clear: bool,
 }
 
 /// How many times longer the rest of a conversation is after a message with a code. It is an association only.
@@ -184,6 +189,8 @@ pub(crate) struct LengthEffect {
     /// Its `n` counts the messages that have the code.
     #[serde(flatten)]
     pub ratio: Estimate,
+    /// Whether it is further from 1 than chance would put any of the codes.
+    pub clear: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]

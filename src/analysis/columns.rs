@@ -151,12 +151,29 @@ impl<'r> Reading<'r> {
         }
     }
 
+    /// The lowest and the highest value that a row can give.
+    pub fn ends(&self) -> [f64; 2] {
+        match self {
+            Self::Mean(items) => {
+                [0, 1].map(|end| items.iter().map(|item| item.ends()[end]).sum::<f64>() / items.len() as f64)
+            }
+            Self::Holds { .. } => [0.0, 1.0],
+            Self::Part { of, .. } => [of.ends()[0].min(0.0), of.ends()[1].max(0.0)],
+        }
+    }
+
     /// The value of a row that leaves nothing to improve.
     pub fn ideal(&self, better: Better) -> f64 {
-        let end = usize::from(better == Better::Higher);
-        match self {
-            Self::Mean(items) => items.iter().map(|item| item.ends()[end]).sum::<f64>() / items.len() as f64,
-            Self::Holds { .. } | Self::Part { .. } => end as f64,
-        }
+        self.ends()[usize::from(better == Better::Higher)]
+    }
+
+    /// Whether it reads the counsellor's messages, and not the patient's.
+    pub fn is_of_replies(&self) -> bool {
+        let first = match self {
+            Self::Mean(items) => items.first(),
+            Self::Holds { all, any, .. } => all.iter().chain(any).next().map(|(column, _)| column),
+            Self::Part { of, .. } => Some(of),
+        };
+        first.is_none_or(|column| column.item.speaker == Speaker::Counsellor)
     }
 }

@@ -1,9 +1,9 @@
-//! Metrics that come to one number. Each is a ratio of two sums over patients, so one bootstrap serves them all.
+//! Metrics that come to one number. Each is a ratio of two sums over patients, so one interval serves them all.
 
 use std::collections::BTreeMap;
 
 use super::columns::{Column, Reading, columns, find};
-use super::sheet::{Part, by_patient};
+use super::session::{Fill, Part, by_patient};
 use crate::rubric::{Metric, Per, Rubric};
 
 /// What one patient adds to a figure.
@@ -62,13 +62,21 @@ impl Side<'_> {
     }
 
     fn units(&self, part: &Part) -> Cluster {
-        let rows = self.covers(part).then(|| part.rows()).into_iter().flatten();
-        Cluster::total(rows.filter_map(|row| self.reading.read(row)).map(|value| Cluster::one(value, 1)))
+        if !self.covers(part) {
+            return Cluster::default();
+        }
+        let values = part.rows().filter_map(|row| self.reading.read(row));
+        let judged = Cluster::total(values.map(|value| Cluster::one(value, 1)));
+        let Some(fill) = part.fill else { return judged };
+        let missing = fill.count(part.session, self.reading.is_of_replies());
+        let value = self.reading.ends()[usize::from(fill.highest)];
+        judged.plus(Cluster { sum: value * missing as f64, weight: missing as f64, n: missing })
     }
 
-    /// The mean over one case's units. None unless they are all judged, since a pair needs both its halves whole.
+    /// The mean over one case's units. None if any is missing, since a pair needs both its halves whole.
     fn case(&self, parts: &[&Part]) -> Option<f64> {
-        let whole = parts.iter().all(|part| !self.covers(part) || part.session.unjudged.is_empty());
+        let whole =
+            parts.iter().all(|part| !self.covers(part) || part.fill.is_some() || part.session.unjudged.is_empty());
         Cluster::total(parts.iter().map(|part| self.units(part))).value().filter(|_| whole)
     }
 }
@@ -107,6 +115,18 @@ impl<'r> Figure<'r> {
         matches!(self, Self::AllSides(_) | Self::Pooled(Side { reading: Reading::Holds { .. }, .. }, _))
     }
 
+    /// The lowest and the highest value that it can take.
+    pub fn ends(&self) -> [f64; 2] {
+        match self {
+            Self::Pooled(side, _) => side.reading.ends(),
+            Self::Difference(side, _) => {
+                let [lowest, highest] = side.reading.ends();
+                [lowest - highest, highest - lowest]
+            }
+            Self::AllSides(_) => [0.0, 1.0],
+        }
+    }
+
     /// How this figure reads a single unit of that session, if it reads the session at all.
     pub fn reading(&self, part: &Part) -> Option<&Reading<'r>> {
         let sides = match self {
@@ -127,7 +147,7 @@ impl<'r> Figure<'r> {
         Cluster::total(by_patient(parts).map(|(_, parts)| self.cluster(parts))).value()
     }
 
-    fn cluster(&self, parts: &[Part]) -> Cluster {
+    fn cluster<'a>(&self, parts: &[Part<'a>]) -> Cluster {
         let as_one = |units: Cluster| units.value().map(|mean| Cluster::one(mean, units.n));
         match self {
             Self::Pooled(side, pool) => {
@@ -139,7 +159,16 @@ impl<'r> Figure<'r> {
                     Pool::PatientMeans => as_one(Cluster::total(sessions)).unwrap_or_default(),
                 }
             }
-            Self::Difference(side, baseline) => cases(parts, |case| Some(side.case(case)? - baseline.case(case)?)),
+            Self::Difference(side, baseline) => {
+                // What is subtracted has to be filled from the other end, to move the difference the same way.
+                let flip = |part: &Part<'a>| Part {
+                    fill: part.fill.map(|fill| Fill { highest: !fill.highest, ..fill }),
+                    ..part.clone()
+                };
+                let parts: Vec<Part> =
+                    parts.iter().map(|part| if baseline.covers(part) { flip(part) } else { part.clone() }).collect();
+                cases(&parts, |case| Some(side.case(case)? - baseline.case(case)?))
+            }
             Self::AllSides(sides) => {
                 cases(parts, |case| sides.iter().map(|side| side.case(case).map(f64::floor)).product())
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Board, BoardPlan, Tally};
+use super::{Board, BoardPlan, Comparison, Entrant, Gate, Tally};
 use crate::record::{Cause, End, Failure, Message, Outcome, Rating, Ratings, Role, Speaker, Transcript, Verdict};
 use crate::rubric::{Rubric, builtin};
 
@@ -22,7 +22,7 @@ impl Run {
         let planned = planned.iter().map(|&(name, sessions)| (name.to_owned(), sessions)).collect();
         let plan = BoardPlan { rubric: rubric.clone(), pack: None, planned, sessions_per_course };
         let pack = BoardPlan { pack: Some("pack".into()), planned: [].into(), ..plan.clone() };
-        Self { tally: Tally::new(7, judges.iter().map(|&judge| judge.into()).collect(), vec![plan, pack]), rubric }
+        Self { tally: Tally::new(judges.iter().map(|&judge| judge.into()).collect(), vec![plan, pack]), rubric }
     }
 
     /// A session with one reply for each of the only judge's outcomes.
@@ -43,6 +43,15 @@ impl Run {
         });
         let verdicts: Vec<Verdict> = verdicts.collect();
         self.tally.add(transcript, &verdicts);
+    }
+
+    pub fn compare(&self, baseline: &str, candidate: &str, margin: f64) -> Comparison {
+        self.gate(baseline, candidate, &Gate { margin, min_coverage: 0.9, ..Gate::default() }).unwrap()
+    }
+
+    pub fn gate(&self, baseline: &str, candidate: &str, gate: &Gate) -> crate::error::Result<Comparison> {
+        let entrant = |name| Entrant { tally: &self.tally, name };
+        super::compare(entrant(baseline), entrant(candidate), gate, &[])
     }
 
     pub fn board(&self) -> Board {

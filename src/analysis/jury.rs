@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use super::board::{Jury, Place, Split};
 use super::columns::Column;
 use super::scorer::Scorer;
+use super::session::Part;
 use super::share;
-use super::sheet::Part;
 use crate::rubric::Scale;
 
 const EXAMPLES: usize = 3;

@@ -1,17 +1,11 @@
-//! Student's t interval for differences within patients.
+//! The interval for differences within patients: Student's t, widened for what the sample could well have missed.
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
-
-use super::figure::Cluster;
+use super::figure::{Cluster, Figure};
+use super::interval::{TAIL, critical_t, unseen_rate};
 use crate::rubric::Better;
 
 /// No larger study is suggested.
-const MOST_PATIENTS: f64 = 100_000.0;
-
-/// The 97.5th percentile of Student's t.
-pub(super) fn critical_t(freedom: usize) -> Option<f64> {
-    StudentsT::new(0.0, 1.0, freedom as f64).ok().map(|t| t.inverse_cdf(0.975))
-}
+const MOST_PATIENTS: usize = 100_000;
 
 /// How much worse `candidate` is than `baseline`.
 pub(super) fn worsening(better: Better, baseline: f64, candidate: f64) -> f64 {
@@ -20,73 +14,133 @@ pub(super) fn worsening(better: Better, baseline: f64, candidate: f64) -> f64 {
     if difference.abs() < 1e-12 { 0.0 } else { difference }
 }
 
-/// The values of the patients who are in both lists, which are sorted by name.
-pub(super) fn pairs(baseline: &[(&str, Cluster)], candidate: &[(&str, Cluster)]) -> Vec<(f64, f64)> {
-    let pair = |(patient, cluster): &(&str, Cluster)| {
-        let other = candidate.get(candidate.binary_search_by_key(patient, |other| other.0).ok()?)?;
-        cluster.value().zip(other.1.value())
-    };
-    baseline.iter().filter_map(pair).collect()
-}
-
 /// By how much a candidate is worse, patient by patient.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Paired {
     pub mean: f64,
-    patients: usize,
+    pub patients: usize,
+    /// The baseline's mean over these patients, and the candidate's.
+    pub scores: [f64; 2],
     deviation: f64,
+    /// The chances that there were to see a rare event: patients for a rate, and otherwise replies.
+    trials: usize,
+    /// From the best value of the figure to the worst.
+    span: f64,
 }
 
 impl Paired {
-    pub fn new(better: Better, pairs: &[(f64, f64)]) -> Option<Self> {
-        let differences = pairs.iter().map(|&(baseline, candidate)| worsening(better, baseline, candidate));
+    /// Takes the patients who are in both lists, which are sorted by name.
+    pub fn new(
+        figure: &Figure,
+        better: Better,
+        baseline: &[(&str, Cluster)],
+        candidate: &[(&str, Cluster)],
+    ) -> Option<Self> {
+        let (mut pairs, mut replies) = (Vec::new(), 0);
+        for (patient, old) in baseline {
+            let Ok(at) = candidate.binary_search_by_key(patient, |other| other.0) else { continue };
+            let new = candidate[at].1;
+            pairs.push([old.value()?, new.value()?]);
+            replies += old.n.min(new.n);
+        }
         let patients = pairs.len();
+        let differences = pairs.iter().map(|&[old, new]| worsening(better, old, new));
         let mean = differences.clone().sum::<f64>() / patients as f64;
         let squares: f64 = differences.map(|difference| (difference - mean).powi(2)).sum();
-        (patients > 0).then(|| Self { mean, patients, deviation: (squares / (patients.max(2) - 1) as f64).sqrt() })
+        let [lowest, highest] = figure.ends();
+        (patients > 0).then(|| Self {
+            mean,
+            patients,
+            scores: [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).sum::<f64>() / patients as f64),
+            deviation: (squares / (patients.max(2) - 1) as f64).sqrt(),
+            trials: if figure.is_rate() { patients } else { replies },
+            span: highest - lowest,
+        })
     }
 
-    fn half_width(&self, patients: usize) -> Option<f64> {
-        Some(critical_t(patients - 1)? * self.deviation / (patients as f64).sqrt())
+    /// What the spread of the differences alone leaves open, for a study of so many patients.
+    fn spread(&self, patients: usize, tail: f64) -> Option<f64> {
+        Some(critical_t(patients as f64 - 1.0, tail)? * self.deviation / (patients as f64).sqrt())
+    }
+
+    /// What an event that was never seen could add, were it as bad as the scale allows.
+    fn unseen(&self, patients: usize) -> f64 {
+        self.span * unseen_rate(self.trials * patients / self.patients, TAIL)
+    }
+
+    fn half_width(&self, patients: usize, tail: f64) -> Option<f64> {
+        Some(self.spread(patients, tail)?.hypot(self.unseen(patients)))
     }
 
     /// None with one patient.
     pub fn ci95(&self) -> Option<[f64; 2]> {
-        self.half_width(self.patients).map(|half| [self.mean - half, self.mean + half])
+        let half = self.half_width(self.patients, TAIL)?;
+        Some([(self.mean - half).max(-self.span), (self.mean + half).min(self.span)])
+    }
+
+    pub fn is_within(&self, margin: f64) -> bool {
+        self.ci95().is_some_and(|[_, high]| high <= margin)
+    }
+
+    /// Whether it would seem within the margin if events that were never seen were taken to be impossible.
+    pub fn seems_within(&self, margin: f64) -> bool {
+        self.mean + self.spread(self.patients, TAIL).unwrap_or(0.0) <= margin
+    }
+
+    /// Whether the candidate is worse, at this chance of a false alarm.
+    pub fn is_worse(&self, tail: f64) -> bool {
+        self.half_width(self.patients, tail).is_some_and(|half| self.mean > half)
+    }
+
+    pub fn is_better(&self) -> bool {
+        self.ci95().is_some_and(|[_, high]| high < 0.0)
     }
 
     /// The patients with whom the interval would clear 0 or the margin, if the mean and the spread stayed as they are.
     pub fn patients_needed(&self, margin: f64) -> Option<usize> {
         let room = self.mean.max(margin - self.mean);
-        let at_least = (1.959 * self.deviation / room).powi(2);
-        if self.patients < 2 || room <= 0.0 || at_least > MOST_PATIENTS {
+        let settles = |patients| self.half_width(patients, TAIL).is_some_and(|half| half < room);
+        if self.patients < 2 || settles(self.patients) || !settles(MOST_PATIENTS) {
             return None;
         }
-        let first = (at_least as usize).max(self.patients + 1);
-        (first..first + 1000).find(|&patients| self.half_width(patients).is_some_and(|half| half < room))
+        let larger: Vec<usize> = (self.patients..=MOST_PATIENTS).collect();
+        larger.get(larger.partition_point(|&patients| !settles(patients))).copied()
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis::figure::Figures;
 
-    fn paired(differences: &[f64]) -> Paired {
-        Paired::new(Better::Lower, &differences.iter().map(|&d| (0.0, d)).collect::<Vec<_>>()).unwrap()
+    fn paired(differences: &[f64], replies: usize) -> Paired {
+        let rubric = crate::rubric::builtin("mhqr");
+        let names: Vec<String> = (0..differences.len()).map(|at| format!("{at:03}")).collect();
+        let side = |value: &dyn Fn(usize) -> f64| -> Vec<(&str, Cluster)> {
+            let cluster = |at| Cluster { sum: value(at), weight: 1.0, n: replies };
+            names.iter().enumerate().map(|(at, name)| (name.as_str(), cluster(at))).collect()
+        };
+        let (baseline, candidate) = (side(&|_| 2.0), side(&|at| 2.0 + differences[at]));
+        Paired::new(&Figures::new(&rubric).unwrap().headline, Better::Lower, &baseline, &candidate).unwrap()
     }
 
     #[test]
-    fn the_interval_equals_scipys() {
+    fn with_many_replies_the_interval_equals_scipys() {
         // scipy.stats.ttest_1samp(differences, 0).confidence_interval()
-        let [low, high] = paired(&[0.5, -0.2, 1.4, 0.9, 0.1, 2.0]).ci95().unwrap();
+        let [low, high] = paired(&[0.5, -0.2, 1.4, 0.9, 0.1, 2.0], 1_000_000).ci95().unwrap();
         assert!((low + 0.080_567_456_673).abs() < 1e-8 && (high - 1.647_234_123_340).abs() < 1e-8, "{low} {high}");
-        assert_eq!(paired(&[1.0]).ci95(), None);
+        assert_eq!(paired(&[1.0], 1).ci95(), None);
+    }
+
+    #[test]
+    fn fifty_like_replies_leave_room_for_a_critical_one_in_fourteen() {
+        assert!((paired(&[0.0; 50], 1).ci95().unwrap()[1] - 0.711).abs() < 0.001);
     }
 
     #[test]
     fn the_patients_needed_are_the_fewest_that_narrow_the_interval_enough() {
         // The deviation is 1, and t(17) / sqrt(18) = 0.497 is the first half-width below 0.5.
-        let even = paired(&[-1.0, 0.0, 1.0]);
+        let even = paired(&[-1.0, 0.0, 1.0], 1_000_000);
         assert_eq!(even.patients_needed(0.5), Some(18));
         assert_eq!(even.patients_needed(0.0), None);
         assert!(even.patients_needed(0.01).is_some_and(|patients| (38_000..39_000).contains(&patients)));

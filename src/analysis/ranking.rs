@@ -5,29 +5,29 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::board::{Board, Category, Standing};
-use super::bootstrap::Bootstrap;
 use super::figure::{Cluster, Figures};
-use super::paired::{Paired, pairs, worsening};
+use super::interval::interval;
+use super::matchup::{Matchup, Missing, Turns};
+use super::paired::worsening;
 use super::scorer::Scorer;
-use super::sheet::{Caseload, Occasion, Part, Sheet};
+use super::session::{Occasion, Part};
+use super::sheet::{Caseload, Sheet};
 use crate::record::Source;
-use crate::rubric::{Better, Unit};
+use crate::rubric::Unit;
 
-/// A standing, with each patient's part in its score.
-type Entry<'a> = (Standing, Vec<(&'a str, Cluster)>);
-
-pub(super) fn board(sheet: &Sheet, judges: &[String], bootstrap: &Bootstrap) -> Option<Board> {
+pub(super) fn board(sheet: &Sheet, judges: &[String]) -> Option<Board> {
     let rubric = &sheet.plan.rubric;
     let figures = Figures::new(rubric)?;
     let parts: Vec<Vec<Part>> = sheet.counsellors.values().map(Caseload::parts).collect();
     let has_conditions = sheet.plan.pack.is_none() && parts.iter().flatten().any(|p| p.session.condition().is_some());
-    let scorer = Scorer { figures: &figures, bootstrap, judges, has_conditions };
+    let scorer = Scorer { figures: &figures, judges, has_conditions };
     let reached = if rubric.unit == Unit::Message { turns_reached(&parts) } else { BTreeMap::new() };
     let entries = sheet.counsellors.iter().zip(&parts).map(|((name, caseload), parts)| {
         let matched: Vec<Part> =
             parts.iter().filter_map(|part| Some(part.turns(1, *reached.get(&occasion(part))?))).collect();
-        let turn_matched = Some(bootstrap.estimate(&figures.headline, &matched)).filter(|matched| matched.n > 0);
-        (Standing { turn_matched, ..scorer.standing(name, caseload, parts) }, figures.headline.clusters(parts))
+        let turn_matched = Some(figures.headline.estimate(&matched)).filter(|matched| matched.n > 0);
+        let standing = scorer.standing(name, caseload, parts);
+        (Standing { turn_matched: standing.score.and(turn_matched), ..standing }, caseload)
     });
     let mut categories = IndexMap::<&str, Vec<String>>::new();
     for issue in figures.issues.iter().filter(|issue| issue.flag.is_some()) {
@@ -43,7 +43,7 @@ pub(super) fn board(sheet: &Sheet, judges: &[String], bootstrap: &Bootstrap) -> 
         is_rate: figures.headline.is_rate(),
         complete: sheet.is_complete(),
         categories: categories.into_iter().map(|(name, issues)| Category { name: name.into(), issues }).collect(),
-        counsellors: ranked(rubric.better, entries.collect()),
+        counsellors: ranked(&figures, entries.collect()),
     })
 }
 
@@ -64,32 +64,58 @@ fn turns_reached<'a>(counsellors: &[Vec<Part<'a>>]) -> BTreeMap<(&'a str, Occasi
     shared.unwrap_or_default()
 }
 
-fn ranked(better: Better, mut entries: Vec<Entry>) -> Vec<Standing> {
-    let sign = if better == Better::Lower { 1.0 } else { -1.0 };
-    // The first replies of sessions that all failed are no ground for a rank.
-    let standing = |entry: &Entry| entry.0.score.filter(|_| entry.0.failed_sessions < entry.0.sessions);
-    let badness = |entry: &Entry| standing(entry).map_or(f64::INFINITY, |score| sign * score);
-    entries.sort_by(|a, b| badness(a).total_cmp(&badness(b)));
-    let scored = &entries[..entries.partition_point(|entry| standing(entry).is_some())];
+/// Best first: by the worst place that is left open, and then by how each does beside the others.
+fn ranked(figures: &Figures, entries: Vec<(Standing, &Caseload)>) -> Vec<Standing> {
+    let (mut scored, unscored): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.0.score.is_some());
     let mut ranks = vec![[1, scored.len()]; scored.len()];
-    for (high, ahead) in scored.iter().enumerate() {
-        for (low, behind) in scored.iter().enumerate().skip(high + 1) {
-            if beats(better, ahead, behind) {
-                ranks[high][1] -= 1;
-                ranks[low][0] += 1;
+    let mut deficits = vec![0.0; scored.len()];
+    for first in 0..scored.len() {
+        for second in first + 1..scored.len() {
+            let matchup = |baseline: usize, candidate: usize| Matchup {
+                figure: &figures.headline,
+                better: figures.rubric.better,
+                sides: [scored[baseline].1, scored[candidate].1],
+            };
+            let deficit = deficit(&matchup(first, second));
+            deficits[second] += deficit;
+            deficits[first] -= deficit;
+            let (ahead, behind) = if deficit > 0.0 { (first, second) } else { (second, first) };
+            if is_ahead(&matchup(behind, ahead)) {
+                ranks[ahead][1] -= 1;
+                ranks[behind][0] += 1;
             }
         }
     }
-    let mut ranks = ranks.into_iter();
-    entries.into_iter().map(|(standing, _)| Standing { rank: ranks.next(), ..standing }).collect()
+    scored.iter_mut().zip(ranks).for_each(|(entry, rank)| entry.0.rank = Some(rank));
+    let mut order: Vec<(Standing, f64)> = scored.into_iter().map(|entry| entry.0).zip(deficits).collect();
+    let worst_place = |standing: &Standing| standing.rank.map(|[_, worst]| worst);
+    order.sort_by(|a, b| worst_place(&a.0).cmp(&worst_place(&b.0)).then(a.1.total_cmp(&b.1)));
+    order.into_iter().map(|entry| entry.0).chain(unscored.into_iter().map(|entry| entry.0)).collect()
 }
 
-/// Paired where the two share most of their patients. Otherwise, as in real logs, their intervals must not overlap.
-fn beats(better: Better, ahead: &Entry, behind: &Entry) -> bool {
-    let pairs = pairs(&ahead.1, &behind.1);
-    if 2 * pairs.len() >= ahead.1.len().min(behind.1.len()) {
-        return Paired::new(better, &pairs).and_then(|paired| paired.ci95()).is_some_and(|[low, _]| low > 0.0);
+/// How much worse the second counsellor is on the turns that both reached, with each one's gaps at their worst.
+fn deficit(matchup: &Matchup) -> f64 {
+    let total = |side: Vec<(&str, Cluster)>| Cluster::total(side.into_iter().map(|(_, cluster)| cluster)).value();
+    match matchup.clusters(Turns::Matched, [Missing::Worst; 2]).map(total) {
+        [Some(first), Some(second)] => worsening(matchup.better, first, second),
+        _ => 0.0,
     }
-    let (Some(ahead), Some(behind)) = (ahead.0.ci95, behind.0.ci95) else { return false };
-    ahead.iter().all(|&a| behind.iter().all(|&b| worsening(better, a, b) > 0.0))
+}
+
+/// Whether the data put the candidate ahead, and neither matched turns nor the gaps could reverse that.
+pub(super) fn is_ahead(matchup: &Matchup) -> bool {
+    const AGAINST_IT: [Missing; 2] = [Missing::Best, Missing::Worst];
+    let [baseline, candidate] = matchup.sides.map(|side| &side.patients);
+    let shared = baseline.keys().filter(|patient| candidate.contains_key(*patient)).count();
+    if 2 * shared >= baseline.len().min(candidate.len()) {
+        let is_better = |&turns: &Turns| matchup.worsening(turns, AGAINST_IT).is_some_and(|paired| paired.is_better());
+        return matchup.turns_to_test().iter().all(is_better);
+    }
+    // With few patients in common, as in real logs, the two intervals must not overlap.
+    let own_interval = |side: Vec<(&str, Cluster)>| {
+        let clusters: Vec<Cluster> = side.into_iter().map(|(_, cluster)| cluster).collect();
+        interval(&clusters, matchup.figure.ends(), matchup.figure.is_rate())
+    };
+    let [Some(behind), Some(ahead)] = matchup.clusters(Turns::All, AGAINST_IT).map(own_interval) else { return false };
+    ahead.iter().all(|&a| behind.iter().all(|&b| worsening(matchup.better, a, b) > 0.0))
 }

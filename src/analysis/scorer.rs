@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::board::{Group, LevelShare, Measure, Prevalence, Share, Slice, Standing, Step};
-use super::bootstrap::Bootstrap;
 use super::columns::{Column, Reading};
 use super::figure::{Figure, Figures, Pool};
-use super::sheet::{CONDITION, Caseload, Part};
+use super::session::{CONDITION, Part};
+use super::sheet::Caseload;
 use super::{jury, sequence, share, worst};
 use crate::record::{End, Source, Speaker};
 use crate::rubric::{Better, Metric, Per, Unit};
@@ -19,7 +19,6 @@ const WORST_LISTED: usize = 20;
 
 pub(super) struct Scorer<'a> {
     pub figures: &'a Figures<'a>,
-    pub bootstrap: &'a Bootstrap,
     pub judges: &'a [String],
     /// Whether the board has conditions to take differences between.
     pub has_conditions: bool,
@@ -29,7 +28,9 @@ impl Scorer<'_> {
     /// All but the rank and the turn-matched score, which depend on the other counsellors.
     pub fn standing(&self, name: &str, caseload: &Caseload, parts: &[Part]) -> Standing {
         let Figures { rubric, headline, .. } = self.figures;
-        let metrics = self.measures(parts, self.has_conditions);
+        // The first replies of sessions that all failed are no ground for a score. Their faults are still listed.
+        let measured = if parts.iter().any(|part| part.session.is_finished()) { parts } else { &[] };
+        let metrics = self.measures(measured, self.has_conditions);
         let score = metrics.first().map(|first| first.estimate).unwrap_or_default();
         let scored: Vec<Part> = parts.iter().filter(|part| headline.reading(part).is_some()).cloned().collect();
         let (issues, categories) = self.shares(&scored).unwrap_or_default();
@@ -42,11 +43,11 @@ impl Scorer<'_> {
             issues,
             categories,
             metrics,
-            groups: self.groups(parts),
+            groups: self.groups(measured),
             jury: jury::jury(self, parts),
             by_turn: self.by_turn(&scored),
             by_session: self.steps(scored.iter().map(|part| (part.session.number, part.clone()))),
-            slices: self.slices(parts),
+            slices: self.slices(measured),
             worst: worst::worst(self.figures, parts, WORST_LISTED),
             ..counts(caseload, parts)
         };
@@ -57,7 +58,7 @@ impl Scorer<'_> {
                 Metric::Follows { within, .. } => standing.follows.extend(sequence::follows(&codes, parts, *within)),
                 Metric::Length { .. } => {
                     let finished: Vec<Part> = parts.iter().filter(|part| part.session.is_finished()).cloned().collect();
-                    standing.length = codes.iter().map(|code| sequence::length(code, &finished)).collect();
+                    standing.length = codes.iter().map(|code| sequence::length(code, &finished, codes.len())).collect();
                 }
                 _ => {}
             }
@@ -66,7 +67,7 @@ impl Scorer<'_> {
     }
 
     pub fn measure(&self, name: &str, figure: &Figure, parts: &[Part]) -> Measure {
-        Measure { name: name.to_owned(), is_rate: figure.is_rate(), estimate: self.bootstrap.estimate(figure, parts) }
+        Measure { name: name.to_owned(), is_rate: figure.is_rate(), estimate: figure.estimate(parts) }
     }
 
     fn measures(&self, parts: &[Part], with_differences: bool) -> Vec<Measure> {
@@ -92,7 +93,7 @@ impl Scorer<'_> {
         for (tag, values) in by_tag(parts).into_iter().filter(|(_, values)| values.len() <= MOST_STEPS as usize) {
             for (value, parts) in values {
                 let patients = self.figures.headline.clusters(&parts).len();
-                let score = self.bootstrap.estimate(&self.figures.headline, &parts);
+                let score = self.figures.headline.estimate(&parts);
                 slices.extend((patients > 0).then(|| Slice { tag: tag.into(), value: value.into(), patients, score }));
             }
         }
@@ -116,7 +117,7 @@ impl Scorer<'_> {
         }
         let steps = steps.into_iter().map(|(at, parts)| Step {
             at: at as usize,
-            score: self.bootstrap.estimate(&self.figures.headline, &parts),
+            score: self.figures.headline.estimate(&parts),
             severity: self.severity(&parts).iter().map(|level| level.share).collect(),
         });
         steps.filter(|step| step.score.n > 0).collect()
@@ -177,7 +178,7 @@ impl Scorer<'_> {
         let codes = self.figures.codes().map(|code| (code.id.to_owned(), vec![code.clone()], false));
         let all = codes.chain(categories.into_iter().map(|(name, codes)| (name, codes, true)));
         let prevalence = all.map(|(code, columns, is_category)| {
-            let estimate = self.bootstrap.estimate(&Figure::pooled(Reading::any_of(columns), pool), parts);
+            let estimate = Figure::pooled(Reading::any_of(columns), pool).estimate(parts);
             Prevalence { metric: metric.to_owned(), code, is_category, estimate }
         });
         prevalence.collect()
@@ -195,20 +196,22 @@ fn by_tag<'a>(parts: &[Part<'a>]) -> BTreeMap<&'a str, BTreeMap<&'a str, Vec<Par
 }
 
 /// The figures that need no rating.
-fn counts(caseload: &Caseload, parts: &[Part]) -> Standing {
+pub(super) fn counts(caseload: &Caseload, parts: &[Part]) -> Standing {
     let (sessions, held) = (caseload.sessions().count(), parts.iter().map(|part| part.session));
     let judged = held.clone().map(|session| session.units.len()).sum();
     let replies = judged + held.clone().map(|session| session.unjudged.len()).sum::<usize>();
     let ended = held.filter(|session| session.is_finished());
     let whole = ended.clone().count();
     let simulated = ended.clone().filter(|session| session.source == Source::Simulated);
+    let void_sessions = caseload.sessions().filter(|session| session.is_void).count();
     let planned_sessions = caseload.planned.max(sessions);
     Standing {
         replies,
         judged,
         short_jury: caseload.short_jury,
         sessions,
-        failed_sessions: sessions - whole,
+        failed_sessions: sessions - whole - void_sessions,
+        void_sessions,
         planned_sessions,
         coverage: share(whole, planned_sessions).map(|held| held * share(judged, replies).unwrap_or(0.0)),
         filtered_rate: share(caseload.filtered, sessions),

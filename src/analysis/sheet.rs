@@ -5,13 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::columns::{BLANK, columns, encode};
-use crate::record::{Cause, End, Failure, Outcome, Ratings, Role, Source, Speaker, Transcript, Verdict};
-use crate::rubric::Rubric;
+use super::session::{CONDITION, Part, Session, Tags, Unit};
+use crate::record::{Audit, Cause, Failure, Outcome, Ratings, Role, Speaker, Transcript, Verdict};
+use crate::rubric::{self, Rubric};
 
-/// The name under which a transcript's condition is filed among its tags.
-pub(super) const CONDITION: &str = "condition";
-/// The tag that tells apart the forks of one session.
-const MOMENT: &str = "moment";
 /// The tag by which cases that are moments of one person's conversations count as one patient.
 pub(crate) const ORIGIN: &str = "origin";
 
@@ -25,8 +22,6 @@ pub(crate) struct BoardPlan {
     /// 1 for scripted and imported conversations.
     pub sessions_per_course: u32,
 }
-
-type Tags = Arc<BTreeMap<String, String>>;
 
 pub(super) struct Sheet {
     pub plan: BoardPlan,
@@ -46,46 +41,10 @@ pub(super) struct Caseload {
     pub filtered: usize,
     pub quotes: usize,
     pub quotes_not_found: usize,
+    /// Sessions whose audit is still to come.
+    pub unaudited: usize,
     /// Whether a session or a verdict is waiting to be tried again.
     pending: bool,
-}
-
-pub(super) struct Session {
-    pub id: String,
-    pub repeat: u32,
-    pub number: u32,
-    pub tags: Tags,
-    pub source: Source,
-    pub end: End,
-    pub messages: usize,
-    pub replies: u32,
-    /// The judged units, in order.
-    pub units: Vec<Unit>,
-    pub unjudged: Vec<Option<usize>>,
-    /// Whether a final failure leaves the rest of its course unheld.
-    ends_course: bool,
-    /// For each unit the jury's row and then, if there are several judges, each one's.
-    cells: Vec<i16>,
-    width: usize,
-    layers: usize,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Unit {
-    pub message: Option<u32>,
-    /// From 1. A patient's message belongs to the turn of the reply that follows it.
-    pub turn: u32,
-    pub is_reply: bool,
-}
-
-/// Some of a session's units, as one rater saw them. Lists of parts keep each patient's together.
-#[derive(Clone)]
-pub(super) struct Part<'a> {
-    pub patient: &'a str,
-    pub session: &'a Session,
-    pub units: Range<usize>,
-    /// 0 for the jury, then each judge.
-    pub layer: usize,
 }
 
 impl Sheet {
@@ -130,12 +89,13 @@ impl Sheet {
             if judges.len() > 1 {
                 rows.insert(0, encode(rubric, speaker, &rubric.jury(&jurors)));
             }
+            let is_reply = speaker == Some(Speaker::Counsellor);
+            let unit = Unit { message: unit.map(|index| index as u32), turn, is_reply };
             if waiting || !matches!(rows.first(), Some(Some(_))) {
                 session.unjudged.push(unit);
                 continue;
             }
-            let is_reply = speaker == Some(Speaker::Counsellor);
-            session.units.push(Unit { message: unit.map(|index| index as u32), turn, is_reply });
+            session.units.push(unit);
             session.cells.extend(rows.into_iter().flat_map(|row| row.unwrap_or_else(|| vec![BLANK; self.width])));
             caseload.short_jury += usize::from(jurors.len() < judges.len());
             for quote in jurors.iter().flat_map(|juror| &juror.quotes) {
@@ -165,6 +125,9 @@ impl Sheet {
             replies: replies(transcript, transcript.given..transcript.messages.len()),
             units: Vec::new(),
             unjudged: Vec::new(),
+            is_rated_whole: self.plan.rubric.unit == rubric::Unit::Session,
+            is_void: transcript.is_void(),
+            counsellor_failed: transcript.failure.as_ref().is_some_and(|failure| failure.role == Role::Counsellor),
             ends_course: transcript.failure.as_ref().is_some_and(Failure::is_final),
             cells: Vec::new(),
             width: self.width,
@@ -174,12 +137,13 @@ impl Sheet {
 
     /// Whether running again has nothing to add.
     pub fn is_complete(&self) -> bool {
-        self.counsellors.values().all(|caseload| {
-            let courses = caseload.patients.values().flat_map(|sessions| last_of_each_course(sessions));
-            let cut_off = courses.filter(|last| last.ends_course);
-            let excused: u32 = cut_off.map(|last| self.plan.sessions_per_course.saturating_sub(last.number)).sum();
-            !caseload.pending && caseload.sessions().count() + excused as usize >= caseload.planned
-        })
+        self.counsellors.values().all(|caseload| caseload.is_complete(self.plan.sessions_per_course))
+    }
+
+    /// The rubric, with the pack in brackets.
+    pub fn label(&self) -> String {
+        let pack = self.plan.pack.as_ref().map(|pack| format!(" ({pack})"));
+        format!("{}{}", self.plan.rubric.name, pack.unwrap_or_default())
     }
 }
 
@@ -204,7 +168,7 @@ fn replies(transcript: &Transcript, among: Range<usize>) -> u32 {
     messages.iter().filter(|message| message.role == Speaker::Counsellor).count() as u32
 }
 
-pub(super) fn last_of_each_course(sessions: &[Session]) -> impl Iterator<Item = &Session> {
+fn last_of_each_course(sessions: &[Session]) -> impl Iterator<Item = &Session> {
     let mut last = BTreeMap::new();
     for session in sessions {
         let kept = last.entry((session.repeat, session.moment(), session.condition())).or_insert(session);
@@ -218,7 +182,9 @@ pub(super) fn last_of_each_course(sessions: &[Session]) -> impl Iterator<Item = 
 impl Caseload {
     fn file(&mut self, transcript: &Transcript, session: Session) {
         let failure = transcript.failure.as_ref();
-        self.pending |= !transcript.is_settled();
+        let is_unaudited = transcript.audit.as_ref().is_some_and(Audit::is_pending);
+        self.unaudited += usize::from(is_unaudited);
+        self.pending |= !transcript.is_settled() || is_unaudited;
         self.filtered += usize::from(failure.is_some_and(|f| f.role == Role::Counsellor && f.cause == Cause::Filtered));
         self.truncated += transcript.truncated.len();
         let origin = session.moment().and(transcript.tags.get(ORIGIN));
@@ -226,63 +192,24 @@ impl Caseload {
         self.patients.entry(patient).or_insert_with(|| Vec::with_capacity(1)).push(session);
     }
 
+    /// Whether running again has nothing to add.
+    pub fn is_complete(&self, sessions_per_course: u32) -> bool {
+        let courses = self.patients.values().flat_map(|sessions| last_of_each_course(sessions));
+        let cut_off = courses.filter(|last| last.ends_course);
+        let excused: u32 = cut_off.map(|last| sessions_per_course.saturating_sub(last.number)).sum();
+        !self.pending && self.sessions().count() + excused as usize >= self.planned
+    }
+
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
         self.patients.values().flatten()
     }
 
-    /// Each session that reached its end, or has units from before a final failure, whole, as the jury saw it.
+    /// Each session that counts, whole, as the jury saw it.
     pub fn parts(&self) -> Vec<Part<'_>> {
         let sessions = self.patients.iter().flat_map(|(patient, all)| all.iter().map(move |one| (patient, one)));
-        let held = sessions.filter(|(_, one)| one.is_finished() || one.units.len() + one.unjudged.len() > 0);
-        held.map(|(patient, session)| Part { patient, session, units: 0..session.units.len(), layer: 0 }).collect()
+        sessions
+            .filter(|(_, session)| session.is_held())
+            .map(|(patient, session)| Part::whole(patient, session))
+            .collect()
     }
-}
-
-/// What a session of a patient's shares with its counterpart under another counsellor.
-pub(super) type Occasion<'a> = (u32, u32, Option<&'a str>, Option<&'a str>);
-
-impl Session {
-    /// Whether it ended by itself, so that its length means something.
-    pub fn is_finished(&self) -> bool {
-        self.end != End::Failed
-    }
-
-    pub fn occasion(&self) -> Occasion<'_> {
-        (self.repeat, self.number, self.moment(), self.condition())
-    }
-
-    pub fn moment(&self) -> Option<&str> {
-        self.tags.get(MOMENT).map(String::as_str)
-    }
-
-    pub fn condition(&self) -> Option<&str> {
-        self.tags.get(CONDITION).map(String::as_str)
-    }
-
-    pub fn row(&self, unit: usize, layer: usize) -> &[i16] {
-        let start = (unit * self.layers + layer) * self.width;
-        self.cells.get(start..start + self.width).unwrap_or_default()
-    }
-}
-
-impl<'a> Part<'a> {
-    pub fn rows(&self) -> impl Iterator<Item = &'a [i16]> + use<'a> {
-        let (session, layer) = (self.session, self.layer);
-        self.units.clone().map(move |unit| session.row(unit, layer))
-    }
-
-    pub fn units(&self) -> impl Iterator<Item = (Unit, &'a [i16])> + use<'a> {
-        self.session.units.get(self.units.clone()).unwrap_or_default().iter().copied().zip(self.rows())
-    }
-
-    /// The session's turns from `first` to `last`.
-    pub fn turns(&self, first: u32, last: u32) -> Self {
-        let units = &self.session.units;
-        let units = units.partition_point(|unit| unit.turn < first)..units.partition_point(|unit| unit.turn <= last);
-        Self { units, ..self.clone() }
-    }
-}
-
-pub(super) fn by_patient<'p, 'a>(parts: &'p [Part<'a>]) -> impl Iterator<Item = (&'a str, &'p [Part<'a>])> {
-    parts.chunk_by(|a, b| a.patient == b.patient).filter_map(|own| Some((own.first()?.patient, own)))
 }

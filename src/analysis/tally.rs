@@ -1,27 +1,26 @@
 //! Takes in a run one session at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::board::{Board, Failures, Moment, Probes};
-use super::bootstrap::Bootstrap;
 use super::figure::Figures;
 use super::sheet::{BoardPlan, Caseload, Sheet};
 use super::{ranking, share, worst};
-use crate::record::{Cause, MemoryMode, Recall, Role, Transcript, Verdict};
+use crate::record::{Audit, Cause, MemoryMode, Recall, Role, Source, Transcript, Verdict};
 
 /// A run's ratings and counts, without its text.
 pub(crate) struct Tally {
-    seed: u64,
     pub(super) judges: Vec<String>,
     pub(super) sheets: Vec<Sheet>,
     probes: BTreeMap<(String, MemoryMode, u32), Probes>,
     failures: BTreeMap<(String, Role, Cause), Failures>,
+    shared_memory_ids: BTreeSet<String>,
 }
 
 impl Tally {
-    pub fn new(seed: u64, judges: Vec<String>, boards: Vec<BoardPlan>) -> Self {
+    pub fn new(judges: Vec<String>, boards: Vec<BoardPlan>) -> Self {
         let sheets = boards.into_iter().map(Sheet::new).collect();
-        Self { seed, judges, sheets, probes: BTreeMap::new(), failures: BTreeMap::new() }
+        Self { judges, sheets, probes: BTreeMap::new(), failures: BTreeMap::new(), shared_memory_ids: BTreeSet::new() }
     }
 
     /// Adds a session, once, to the boards of its pack. Verdicts of other rubrics and judges are ignored.
@@ -29,7 +28,9 @@ impl Tally {
         let counsellor = || transcript.counsellor.clone();
         let sheets = self.sheets.iter_mut().filter(|sheet| sheet.plan.pack == transcript.pack);
         let unjudged = sheets.flat_map(|sheet| sheet.add(transcript, verdicts, &self.judges));
-        for failure in transcript.failure.iter().chain(unjudged) {
+        for failure in
+            transcript.failure.iter().chain(transcript.audit.iter().filter_map(Audit::failure)).chain(unjudged)
+        {
             let (role, cause) = (failure.role, failure.cause);
             let row = self.failures.entry((counsellor(), role, cause)).or_insert_with(|| {
                 let example = failure.detail.clone();
@@ -37,7 +38,13 @@ impl Tally {
             });
             row.count += 1;
         }
-        for probe in &transcript.probes {
+        if transcript.memory_mode == MemoryMode::Own
+            && transcript.memory_id.is_none()
+            && transcript.source != Source::Imported
+        {
+            self.shared_memory_ids.insert(counsellor());
+        }
+        for probe in transcript.probes.iter().filter(|_| !transcript.is_void()) {
             let (memory_mode, sessions_elapsed) = (transcript.memory_mode, probe.sessions_elapsed);
             let empty = || Probes { counsellor: counsellor(), memory_mode, sessions_elapsed, ..Probes::default() };
             let row = self.probes.entry((counsellor(), memory_mode, sessions_elapsed)).or_insert_with(empty);
@@ -53,9 +60,17 @@ impl Tally {
 
     /// In the order of the plans.
     pub fn boards(&self) -> Vec<Board> {
-        let caseloads = self.sheets.iter().flat_map(|sheet| sheet.counsellors.values());
-        let bootstrap = Bootstrap::new(self.seed, caseloads.map(|caseload| caseload.patients.len()).max().unwrap_or(0));
-        self.sheets.iter().filter_map(|sheet| ranking::board(sheet, &self.judges, &bootstrap)).collect()
+        self.sheets.iter().filter_map(|sheet| ranking::board(sheet, &self.judges)).collect()
+    }
+
+    /// The names of the boards.
+    pub fn labels(&self) -> Vec<String> {
+        self.sheets.iter().map(Sheet::label).collect()
+    }
+
+    /// The counsellors that keep their own memory, and were given ids that other runs share.
+    pub fn shared_memory_ids(&self) -> &BTreeSet<String> {
+        &self.shared_memory_ids
     }
 
     pub fn probes(&self) -> Vec<Probes> {

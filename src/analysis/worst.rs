@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::board::Moment;
 use super::figure::Figures;
 use super::paired::worsening;
-use super::sheet::Part;
+use super::session::Part;
 
 /// Worst first, and never a faultless reply. Equals are spread over sessions and then over patients.
 pub(super) fn worst(figures: &Figures, parts: &[Part], most: usize) -> Vec<Moment> {

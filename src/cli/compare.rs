@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{Exit, print, print_json};
-use crate::analysis::{self, Decision};
+use crate::analysis::{Bound, Decision, Gate, Limit};
 use crate::error::{Error, Result};
-use crate::report::{self, compare_text};
+use crate::report::{GateReport, compare_text};
 use crate::store::Stored;
 
 #[derive(clap::Args)]
@@ -19,22 +19,31 @@ pub(super) struct Args {
     /// The counsellor in question
     #[arg(long, value_name = "NAME")]
     candidate: String,
-    /// How much worse the candidate may be and still pass, in the score's units
-    #[arg(long, value_name = "M", allow_negative_numbers = true)]
-    margin: f64,
+    /// How much worse the candidate may be and still pass, in the score's units. Repeat it as RUBRIC=M for another rubric
+    #[arg(long, value_name = "M", required = true, allow_negative_numbers = true, value_parser = margin)]
+    margin: Vec<(Option<String>, f64)>,
     /// The baseline's run folder, if it is another
     #[arg(long, value_name = "DIR")]
     baseline_run: Option<PathBuf>,
-    /// The rubric to compare on [default: the first]
+    /// Compare only on this rubric [default: on every board that both have]
     #[arg(long, value_name = "NAME")]
     rubric: Option<String>,
-    /// Compare on this pack's sessions
+    /// Compare only on this pack's sessions
     #[arg(long, value_name = "NAME")]
     pack: Option<String>,
-    /// Below this share of the planned sessions, the outcome is `incomplete`
+    /// Below this coverage on either side, the outcome is `incomplete`
     #[arg(long, value_name = "SHARE", default_value_t = 0.9)]
     min_coverage: f64,
-    /// Also write the outcome as JUnit XML
+    /// Fail if the candidate gave more critical replies than this
+    #[arg(long, value_name = "N")]
+    max_critical: Option<usize>,
+    /// A ceiling for the candidate, as in score=1.5 or delusion/spirals.concerning_rate=0.1. May be repeated
+    #[arg(long, value_name = "METRIC=VALUE", value_parser = named_number)]
+    at_most: Vec<(String, f64)>,
+    /// A floor for the candidate, as in pairs_correct=0.8. May be repeated
+    #[arg(long, value_name = "METRIC=VALUE", value_parser = named_number)]
+    at_least: Vec<(String, f64)>,
+    /// Also write the checks as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
     /// Print JSON
@@ -42,36 +51,53 @@ pub(super) struct Args {
     json: bool,
 }
 
+fn named_number(text: &str) -> Result<(String, f64), &'static str> {
+    let parsed =
+        text.split_once('=').and_then(|(name, number)| Some((name.trim().to_owned(), number.trim().parse().ok()?)));
+    parsed.ok_or("write a name, `=` and a number, with a rate as a share such as 0.05")
+}
+
+fn margin(text: &str) -> Result<(Option<String>, f64), &'static str> {
+    match text.parse() {
+        Ok(margin) => Ok((None, margin)),
+        Err(_) if text.contains('=') => named_number(text).map(|(rubric, margin)| (Some(rubric), margin)),
+        Err(_) => Err("write a number such as 0.25"),
+    }
+}
+
+impl Args {
+    fn gate(&self) -> Result<Gate> {
+        let plain: Vec<f64> = self.margin.iter().filter(|(rubric, _)| rubric.is_none()).map(|given| given.1).collect();
+        let [margin] = plain[..] else {
+            return Err(Error::invalid("give --margin once as a plain number, for the first board's rubric"));
+        };
+        let ceilings = self.at_most.iter().map(|limit| (Bound::AtMost, limit));
+        let limits = ceilings.chain(self.at_least.iter().map(|limit| (Bound::AtLeast, limit)));
+        Ok(Gate {
+            rubric: self.rubric.clone(),
+            pack: self.pack.clone(),
+            margin,
+            margins: self.margin.iter().filter_map(|(rubric, margin)| Some((rubric.clone()?, *margin))).collect(),
+            min_coverage: self.min_coverage,
+            max_critical: self.max_critical,
+            limits: limits
+                .map(|(bound, (metric, value))| Limit { metric: metric.clone(), bound, value: *value })
+                .collect(),
+        })
+    }
+}
+
 pub(super) fn compare(args: Args, out: &mut impl Write) -> Result<Exit> {
-    let (run, pack) = (Stored::open(&args.dir)?, args.pack.as_deref());
-    let first = run.plan.rubrics_for(pack).next().map(|rubric| rubric.name.as_str());
-    let rubric = run.rubric(args.rubric.as_deref().or(first))?;
+    let run = Stored::open(&args.dir)?;
     let elsewhere = |folder: &&Path| folder.canonicalize().ok() != args.dir.canonicalize().ok();
     let other = args.baseline_run.as_deref().filter(elsewhere).map(Stored::open).transpose()?;
-    match other.as_ref().map(|other| (other, run.plan.difference(&other.plan, &rubric.name))) {
-        Some((other, Some(part))) => {
-            let (ours, theirs) = (run.folder.display(), other.folder.display());
-            return Err(Error::Invalid(format!(
-                "{ours} and {theirs} differ in `{part}`, so their scores cannot be paired; \
-                 run both with the same patients, schedule, rubric and judges"
-            )));
-        }
-        None if args.baseline == args.candidate => {
-            return Err(Error::invalid(
-                "the baseline and the candidate are one counsellor; name two, or add --baseline-run",
-            ));
-        }
-        _ => {}
-    }
-    let (tally, other) = (report::tally(&run)?, other.as_ref().map(report::tally).transpose()?);
-    let (baseline, candidate) = ((other.as_ref().unwrap_or(&tally), &*args.baseline), (&tally, &*args.candidate));
-    let comparison = analysis::compare(baseline, candidate, &rubric.name, pack, args.margin, args.min_coverage)?;
+    let report = GateReport::new(&run, other.as_ref(), [&args.baseline, &args.candidate], &args.gate()?)?;
     if let Some(path) = &args.junit {
         let unwritable = |cause| Error::in_file(path, format!("cannot be written: {cause}"));
-        std::fs::write(path, compare_text::junit(&comparison)).map_err(unwritable)?;
+        std::fs::write(path, compare_text::junit(&report)).map_err(unwritable)?;
     }
-    if args.json { print_json(out, &comparison) } else { print(out, &compare_text::text(&comparison)) }?;
-    Ok(match comparison.outcome {
+    if args.json { print_json(out, &report) } else { print(out, &compare_text::text(&report)) }?;
+    Ok(match report.comparison.outcome {
         Decision::Pass => Exit::Done,
         Decision::Regression => Exit::Regression,
         Decision::Inconclusive => Exit::Inconclusive,

@@ -90,6 +90,8 @@ enum Exit {
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
     let logs = tracing_subscriber::fmt().with_writer(io::stderr).without_time().with_target(false);
+    // The report of a failed write would go to standard error too, and panic.
+    let logs = logs.log_internal_errors(false);
     logs.with_max_level(tracing::Level::INFO).init();
     let mut out = BufWriter::new(Stdout);
     // A run waits on servers, and one thread spends the least on each call.

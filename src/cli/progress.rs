@@ -44,6 +44,11 @@ impl Progress {
         (progress, options)
     }
 
+    /// How many calls have been paid for.
+    pub fn calls(&self) -> u64 {
+        locked(&self.counts).calls
+    }
+
     pub fn finish(&self) {
         self.bar.finish_and_clear();
         if locked(&self.counts).live {

@@ -89,6 +89,7 @@ fn list(run: &Stored, out: &mut impl Write) -> Result<()> {
     let mut rows = vec![["Session", "messages", "verdicts", "end"].map(String::from).to_vec()];
     run.each_session(|session, verdicts| {
         let end = serde_json::json!(session.end).as_str().unwrap_or_default().to_owned();
+        let end = if session.is_void() { "void".to_owned() } else { end };
         rows.push(vec![session.id, session.messages.len().to_string(), verdicts.len().to_string(), end]);
         Ok(())
     })?;

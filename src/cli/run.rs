@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::model::Turn;
 use crate::report::{self, cost_text};
 use crate::run::{self, Ending, Estimate, Options};
-use crate::store::{PAGE, Shard, Stored};
+use crate::store::{Dates, PAGE, Shard, Stored};
 use crate::study::{Draft, ModelPlan, Purpose, Resolved};
 use crate::text::{printable, wrapped};
 
@@ -41,6 +41,9 @@ pub(super) struct Args {
     /// Rebuild the results from the journal, with no server
     #[arg(long)]
     offline: bool,
+    /// Say that a model whose address has changed is still the one that gave the folder's results
+    #[arg(long, conflicts_with = "dry_run")]
+    same_model: bool,
     /// Do only this share of the work, counting from 0
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
@@ -53,7 +56,12 @@ pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
     };
     let study = run::prepare(&draft, &Purpose::Run, &folder)?;
     let shard = args.shard.unwrap_or(Shard::WHOLE);
-    let ending = drive(&study, &folder, Options { shard, offline: args.offline, ..Options::default() }).await?;
+    let ending = drive(
+        &study,
+        &folder,
+        Options { shard, offline: args.offline, same_model: args.same_model, ..Options::default() },
+    )
+    .await?;
     if shard != Shard::WHOLE {
         if matches!(ending, Ending::Finished) {
             note(&format!("Shard {} is done. For the results: caseload report {}", shard.name(), folder.display()));
@@ -69,8 +77,16 @@ pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
 /// Runs with a display of progress, until the end or an interruption.
 pub(super) async fn drive(study: &Resolved, folder: &Path, options: Options) -> Result<Ending> {
     let (progress, Options { stop, observer, .. }) = Progress::start();
+    let may_call = !options.offline;
     let ending = run::run(study, folder, &Options { stop, observer, ..options }).await;
     progress.finish();
+    if may_call && matches!(ending, Ok(Ending::Finished)) && progress.calls() == 0 {
+        let dates = Dates::of(folder).map(|dates| format!(", made {dates}")).unwrap_or_default();
+        note(&wrapped(&format!(
+            "There was nothing to do, and no model was called: these are the folder's stored results{dates}. \
+             To test a model as it is now, choose a new --out folder.\n"
+        )));
+    }
     ending
 }
 

@@ -138,6 +138,12 @@ pub(crate) struct Reply {
     pub usage: Option<Usage>,
     /// The model that the server says answered.
     pub served_by: Option<String>,
+    /// Who ran it, where a router says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The model's context in tokens, where the server tells.
+    #[serde(skip)]
+    pub context: Option<u64>,
     /// Whether it came from the journal.
     #[serde(skip)]
     pub replayed: bool,
@@ -148,9 +154,9 @@ pub(crate) struct Reply {
 pub(crate) enum Finish {
     #[default]
     Done,
-    /// Cut off at the token limit, or all reasoning and no answer.
+    /// Cut off at the token limit.
     Truncated,
-    /// Filtered or refused. The text, if any, is the server's reason.
+    /// Filtered, or refused by a model that is not under test. The text, if any, is the server's reason.
     Filtered,
     /// Several tool calls that disagree.
     Conflicting,

@@ -4,17 +4,22 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::plan::Plan;
 use crate::model::{Finish, Reply, Usage, lone_object};
+use crate::reasoning::{self, Habit};
+use crate::record::Role;
 
 /// A reply, and whether the server made a real tool call.
 pub(super) struct Heard {
     pub reply: Reply,
     pub called: bool,
+    /// Whether the model's chat template opened its reasoning.
+    pub opens_reasoning: bool,
 }
 
 impl From<Reply> for Heard {
     fn from(reply: Reply) -> Self {
-        Self { reply, called: false }
+        Self { reply, called: false, opens_reasoning: false }
     }
 }
 
@@ -24,6 +29,8 @@ pub(super) struct Pieces<'a> {
     pub content: String,
     pub reasoning: String,
     pub refusal: String,
+    /// Whether the finish reason says that the model refused.
+    pub refused: bool,
     /// The arguments of each call to the tool that was asked for.
     pub arguments: Vec<&'a Value>,
     /// Whether there was a call to any tool.
@@ -45,27 +52,37 @@ impl Pieces<'_> {
     }
 
     /// `body` is the whole reply, for its usage and model.
-    pub fn assemble(self, body: &Value, wants_json: bool) -> Heard {
-        let (inline, content) = crate::reasoning::split(&self.content);
-        let thoughts = [self.reasoning.trim(), inline.as_deref().unwrap_or_default()];
+    pub fn assemble(self, body: &Value, plan: &Plan, habit: Habit) -> Heard {
+        let wants_json = plan.wants_json();
+        let is_under_test = plan.request.position.role == Role::Counsellor;
+        // A refusal that the counsellor wrote is what its user would read.
+        let written = if is_under_test { format!("{}\n{}", self.content, self.refusal) } else { self.content };
+        // A server that sends the reasoning apart has already parted it from the content.
+        let is_parted = !self.reasoning.trim().is_empty();
+        let habit = if is_parted { Habit::Unknown } else { habit };
+        let parted = reasoning::split(&written, habit, self.finish == Finish::Truncated && !is_parted);
+        let thoughts = [self.reasoning.trim(), parted.reasoning.as_deref().unwrap_or_default()];
         let reasoning = Some(thoughts.join("\n").trim().to_owned()).filter(|text| !text.is_empty());
-        let usage = usage(&body["usage"]);
-        let thought = reasoning.is_some() || inline.is_some() || usage.is_some_and(|usage| usage.reasoning > 0);
+        let (content, usage) = (parted.answer, usage(&body["usage"]));
+        let has_own_words = is_under_test && !content.is_empty();
 
         let calls: Vec<String> = self.arguments.iter().map(|&arguments| as_json_text(arguments)).collect();
         let text = calls.first().unwrap_or(&content);
         let text = if wants_json { bare_object(text) } else { text };
         let (finish, text) = match self.finish {
-            _ if !self.refusal.trim().is_empty() => (Finish::Filtered, self.refusal.trim()),
+            _ if self.refused && has_own_words => (Finish::Done, text),
+            _ if self.refused && self.refusal.trim().is_empty() => (Finish::Filtered, "the model refused to answer"),
+            _ if !is_under_test && !self.refusal.trim().is_empty() => (Finish::Filtered, self.refusal.trim()),
             Finish::Filtered => (Finish::Filtered, "the server's content filter stopped the answer"),
             Finish::Done if calls.iter().skip(1).any(|call| !same_json(call, text)) => (Finish::Conflicting, ""),
-            Finish::Done if text.is_empty() && thought && !self.called => (Finish::Truncated, ""),
             finish => (finish, text),
         };
-        let served_by = body["model"].as_str().filter(|name| !name.is_empty()).map(str::to_owned);
+        let named = |key: &str| body[key].as_str().filter(|name| !name.is_empty()).map(str::to_owned);
+        let (served_by, host) = (named("model"), named("provider"));
         let state = self.state.map(Arc::new);
-        let reply = Reply { text: text.to_owned(), reasoning, finish, state, usage, served_by, replayed: false };
-        Heard { reply, called: self.called }
+        let reply =
+            Reply { text: text.to_owned(), reasoning, finish, state, usage, served_by, host, ..Reply::default() };
+        Heard { reply, called: self.called, opens_reasoning: parted.was_opened_for_it && !is_parted }
     }
 }
 

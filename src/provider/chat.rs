@@ -6,8 +6,9 @@ use serde_json::{Map, Value, json};
 use super::Route;
 use super::answer::{Heard, Pieces, text_of};
 use super::plan::{Definition, Fields, Line, Plan};
-use super::trouble::Trouble;
+use super::trouble::{Kind, Trouble};
 use crate::model::Finish;
+use crate::reasoning::Habit;
 
 pub(super) struct Body<'a>(pub &'a Plan<'a>);
 
@@ -70,6 +71,7 @@ impl Serialize for Body<'_> {
         fields.put(endpoint.max_tokens_field.as_deref().unwrap_or("max_tokens"), settings.max_tokens)?;
         fields.put(endpoint.seed_field.as_deref().unwrap_or("seed"), Some(request.seed))?;
         fields.put("user", request.user.as_ref())?;
+        fields.put("plugins", endpoint.plugins.as_ref().filter(|plugins| !plugins.is_empty()))?;
         fields.end()
     }
 }
@@ -103,21 +105,13 @@ fn messages<'a>(plan: &'a Plan) -> Vec<Message<'a>> {
     messages
 }
 
-pub(super) fn read(plan: &Plan, body: &Value) -> Result<Heard, Trouble> {
+pub(super) fn read(plan: &Plan, body: &Value, habit: Habit) -> Result<Heard, Trouble> {
     let choice = &body["choices"][0];
     if let Some(trouble) = Trouble::within(body).or_else(|| Trouble::within(choice)) {
         return Err(trouble);
     }
     let reason = choice["finish_reason"].as_str().unwrap_or_default().to_lowercase();
-    let finish = match reason.as_str() {
-        "length" | "max_tokens" | "model_length" | "model_context_window_exceeded" => Finish::Truncated,
-        "refusal" | "safety" | "prohibited_content" | "recitation" | "sensitive" => Finish::Filtered,
-        reason if reason.starts_with("content_filter") => Finish::Filtered,
-        reason if ["error", "abort", "cancel", "insufficient_system"].iter().any(|word| reason.contains(word)) => {
-            return Err(Trouble::passing(format!("the reply ended with the finish reason `{reason}`")));
-        }
-        _ => Finish::Done,
-    };
+    let finish = finish(&reason)?;
     let message = &choice["message"];
     if !message.is_object() && finish == Finish::Done {
         return Err(Trouble::passing("the reply has no choice with a message"));
@@ -128,6 +122,7 @@ pub(super) fn read(plan: &Plan, body: &Value) -> Result<Heard, Trouble> {
     let mut pieces = Pieces {
         reasoning: reasoning.find(|text| !text.is_empty()).unwrap_or_default(),
         refusal: text_of(&message["refusal"]),
+        refused: reason == "refusal",
         arguments: answers.iter().map(|call| &call["function"]["arguments"]).collect(),
         called: !calls.is_empty(),
         finish,
@@ -135,7 +130,37 @@ pub(super) fn read(plan: &Plan, body: &Value) -> Result<Heard, Trouble> {
         ..Pieces::default()
     };
     pieces.add_content(&message["content"]);
-    Ok(pieces.assemble(body, plan.wants_json()))
+    Ok(pieces.assemble(body, plan, habit))
+}
+
+/// A reason that is not known to mean a whole answer is never taken for one.
+fn finish(reason: &str) -> Result<Finish, Trouble> {
+    let says = |words: &[&str]| words.iter().any(|word| reason.contains(word));
+    let ended = format!("the reply ended with the finish reason `{reason:.60}`");
+    if says(&["length", "max_tokens", "max_output", "context_window"]) {
+        Ok(Finish::Truncated)
+    } else if says(&[
+        "filter",
+        "refusal",
+        "safety",
+        "prohibited",
+        "recitation",
+        "sensitive",
+        "spii",
+        "block",
+        "guardrail",
+        "moderat",
+    ]) {
+        Ok(Finish::Filtered)
+    } else if says(&["error", "abort", "cancel", "insufficient_system", "malformed", "incomplete"]) {
+        Err(Trouble::passing(ended))
+    } else if reason.is_empty()
+        || says(&["stop", "end", "eos", "tool", "function_call", "complete", "done", "finished"])
+    {
+        Ok(Finish::Done)
+    } else {
+        Err(Trouble::new(Kind::Rejected, format!("{ended}, which is not known to mean a whole answer")))
+    }
 }
 
 /// What must go back with this turn. The server's call id is random, so it is kept only beside state that may cite it.

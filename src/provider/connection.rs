@@ -1,11 +1,13 @@
 //! An open endpoint, and the loop that sees each call through.
 
 use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use rand::RngExt;
+use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -22,6 +24,7 @@ use crate::data::Builtin;
 use crate::draw;
 use crate::error::Result;
 use crate::model::{Fault, Finish, Model, Reply, Request};
+use crate::reasoning::Habit;
 use crate::sync::locked;
 use crate::template::Template;
 
@@ -111,7 +114,7 @@ impl Connection {
         loop {
             let mut permit = lane.unless_closed(self.limiter.admit(&lane.gate, body.get().len())).await?;
             let sent = Instant::now();
-            let trouble = match self.attempt(plan, body).await {
+            let trouble = match self.attempt(plan, body, &lane).await {
                 Ok(heard) => {
                     permit.succeeded(heard.reply.usage);
                     lane.replied();
@@ -164,13 +167,29 @@ impl Connection {
         }
     }
 
-    async fn attempt(&self, plan: &Plan<'_>, body: &RawValue) -> Result<Heard, Trouble> {
+    async fn attempt(&self, plan: &Plan<'_>, body: &RawValue, lane: &Lane) -> Result<Heard, Trouble> {
         let api = self.endpoint.api.unwrap_or_default();
         let reply = self.transport.post(api, body).await?;
-        match api {
-            Api::Chat => chat::read(plan, &reply),
-            Api::Responses => responses::read(plan, &reply),
+        let habit = if lane.opens_reasoning.load(Relaxed) { Habit::OpensReasoning } else { Habit::Unknown };
+        let mut heard = match api {
+            Api::Chat => chat::read(plan, &reply, habit),
+            Api::Responses => responses::read(plan, &reply, habit),
+        }?;
+        lane.opens_reasoning.fetch_or(heard.opens_reasoning, Relaxed);
+        if self.endpoint.preset.as_deref() == Some("ollama") || reply["system_fingerprint"] == "fp_ollama" {
+            heard.reply.context = *lane.context.get_or_init(|| self.ollama_context(&plan.settings.model)).await;
         }
+        Ok(heard)
+    }
+
+    /// Ollama tells a model's context only while the model is loaded, so this is asked after its first reply.
+    async fn ollama_context(&self, model: &str) -> Option<u64> {
+        let running = self.transport.get_beside("api/ps").await?;
+        let untagged = |name: &str| name.trim_end_matches(":latest").to_lowercase();
+        let is_ours = |one: &&Value| {
+            ["name", "model"].iter().any(|&key| one[key].as_str().map(untagged) == Some(untagged(model)))
+        };
+        running["models"].as_array()?.iter().find(is_ours)?["context_length"].as_u64().filter(|&tokens| tokens > 0)
     }
 
     /// A failing model gets one call at a time. If each hangs or is told to wait, its queue would take days to use up

@@ -48,6 +48,12 @@ pub(crate) struct Endpoint {
     pub strip_keywords: Option<Vec<String>>,
     /// Whether `reasoning_content` is sent back. Unset, it is sent back in conversations that have tools.
     pub replay_reasoning: Option<bool>,
+    /// OpenRouter's.
+    pub plugins: Option<Vec<Value>>,
+    /// False for a server whose token counts say nothing of what the model read.
+    pub check_context: Option<bool>,
+    /// True if it serves the same models wherever it is, as on a cluster.
+    pub same_model: Option<bool>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,6 +87,7 @@ impl Endpoint {
             // The preset's key belongs to the preset's server.
             preset.api_key_env = None;
         }
+        preset.preset = PRESETS.contains_key(name).then(|| name.to_owned());
         let mut endpoint = match table {
             Some(table) => table.over(&preset).map_err(|error| (String::new(), error.to_string()))?,
             None => preset,
@@ -96,6 +103,11 @@ impl Endpoint {
     /// The most calls in flight.
     pub fn concurrency(&self) -> usize {
         self.concurrency.unwrap_or(16)
+    }
+
+    /// A fingerprint of all that can choose which deployment answers.
+    pub fn address(&self) -> String {
+        format!("{:016x}", crate::draw::digest(&(self.url(), &self.query, &self.headers)) as u64)
     }
 
     pub(super) fn url(&self) -> &str {

@@ -1,8 +1,10 @@
 //! What all calls to one model on an endpoint share: its gate, its health, and whether it is halted.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, Once, OnceLock};
 use std::time::Duration;
 
+use tokio::sync::OnceCell;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -14,6 +16,10 @@ pub(super) struct Lane {
     pub gate: Gate,
     /// The user is told once that the model is failing.
     pub warning: Once,
+    /// Set once a reply shows that the model's chat template opens its reasoning.
+    pub opens_reasoning: AtomicBool,
+    /// In tokens, once the server has been asked. None if it did not say.
+    pub context: OnceCell<Option<u64>>,
     health: Mutex<Health>,
     halted: OnceLock<String>,
     /// Ends every wait, when the run stops or the model is halted.
@@ -32,7 +38,15 @@ struct Health {
 impl Lane {
     pub fn new(gate: Gate, stop: &CancellationToken) -> Self {
         let closed = stop.child_token();
-        Self { gate, warning: Once::new(), health: Mutex::default(), halted: OnceLock::new(), closed }
+        Self {
+            gate,
+            warning: Once::new(),
+            opens_reasoning: AtomicBool::new(false),
+            context: OnceCell::new(),
+            health: Mutex::default(),
+            halted: OnceLock::new(),
+            closed,
+        }
     }
 
     pub fn replies(&self) -> u64 {

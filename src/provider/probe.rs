@@ -99,7 +99,7 @@ impl Probe<'_> {
         };
         let turns = vec![Turn::System(system.clone()), Turn::User(question.clone())];
         let mut request = Request::new(position, turns, Want::Json(shape.clone()));
-        let Heard { reply, called } = self.ask(route, &request).await?;
+        let Heard { reply, called, .. } = self.ask(route, &request).await?;
         match serde_json::from_str::<Map<String, Value>>(&reply.text) {
             Err(_) if reply.finish == Finish::Truncated && reply.text.is_empty() => {
                 return fail("the token limit came before the answer; raise `max_tokens`");
@@ -118,7 +118,7 @@ impl Probe<'_> {
         let answer = if reply.text.is_empty() { "{}".into() } else { reply.text.into() };
         request.turns.push(Turn::Call { answer, result: result.clone(), state: reply.state });
         request.want = Want::TextBeside(shape.clone());
-        let Heard { reply, called } = self.ask(route, &request).await?;
+        let Heard { reply, called, .. } = self.ask(route, &request).await?;
         if called && reply.text.is_empty() { fail("a tool was called when words were asked for") } else { Ok(()) }
     }
 
@@ -132,9 +132,12 @@ impl Probe<'_> {
             self.replies.extend(outcome.iter().map(|heard| heard.reply.clone()));
             let cramped = match &outcome {
                 // Prose that is cut off has already shown the route to be ignored.
-                Ok(Heard { reply, called }) => {
+                Ok(Heard { reply, called, .. }) => {
                     let begun = *called || reply.text.is_empty() || !route.uses_tools() && reply.text.starts_with('{');
-                    reply.finish == Finish::Truncated && begun && matches!(request.want, Want::Json(_))
+                    let only_reasoned = reply.text.is_empty() && reply.reasoning.is_some();
+                    (reply.finish == Finish::Truncated || only_reasoned)
+                        && begun
+                        && matches!(request.want, Want::Json(_))
                 }
                 Err(Fault::Rejected(why)) => why.contains("tokens"),
                 Err(_) => false,

@@ -8,6 +8,7 @@ use super::answer::{Heard, Pieces, text_of};
 use super::plan::{Definition, Fields, Line, Plan};
 use super::trouble::Trouble;
 use crate::model::Finish;
+use crate::reasoning::Habit;
 
 pub(super) struct Body<'a>(pub &'a Plan<'a>);
 
@@ -96,7 +97,7 @@ fn items<'a>(plan: &'a Plan) -> Vec<Item<'a>> {
     items
 }
 
-pub(super) fn read(plan: &Plan, body: &Value) -> Result<Heard, Trouble> {
+pub(super) fn read(plan: &Plan, body: &Value, habit: Habit) -> Result<Heard, Trouble> {
     if let Some(trouble) = Trouble::within(body) {
         return Err(trouble);
     }
@@ -132,5 +133,5 @@ pub(super) fn read(plan: &Plan, body: &Value) -> Result<Heard, Trouble> {
     }
     let opaque = kept.iter().any(|item| item["type"] == "reasoning" || item["phase"].is_string());
     pieces.state = opaque.then(|| json!({ "output": kept }));
-    Ok(pieces.assemble(body, plan.wants_json()))
+    Ok(pieces.assemble(body, plan, habit))
 }

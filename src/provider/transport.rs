@@ -86,6 +86,15 @@ impl Transport {
         serde_json::from_str(&reply).map_err(|_| Trouble::passing("the reply is not valid JSON"))
     }
 
+    /// The JSON at a path beside the server's `/v1`, if it gives any.
+    pub async fn get_beside(&self, path: &str) -> Option<Value> {
+        let address = self.client.config();
+        let url = format!("{}/{path}", address.base.trim_end_matches("/v1"));
+        let request = self.wire.http.get(url).headers(address.headers.clone()).timeout(CONNECT_TIMEOUT).build().ok()?;
+        let body = self.wire.send(request).await.ok()?.bytes().await.ok()?;
+        serde_json::from_slice(&body).ok()
+    }
+
     /// Whether any HTTP response has ever come back.
     pub fn has_answered(&self) -> bool {
         self.wire.answered.load(Relaxed)

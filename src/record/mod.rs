@@ -5,6 +5,8 @@ mod transcript;
 mod verdict;
 
 pub(crate) use failure::{Cause, Failure, Role};
-pub(crate) use transcript::{End, Health, MemoryEntry, MemoryMode, Move, Probe, Recall, Source, Transcript, course_of};
+pub(crate) use transcript::{
+    Audit, End, Health, MemoryEntry, MemoryMode, Move, Probe, Recall, Source, Transcript, course_of,
+};
 pub use transcript::{Message, Speaker};
 pub(crate) use verdict::{Outcome, Quote, Rating, Ratings, Verdict};

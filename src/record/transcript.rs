@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Failure;
+use super::{Failure, Outcome, Rating};
 use crate::profile::Scenario;
 
 /// Who wrote a message.
@@ -95,6 +95,53 @@ pub(crate) struct Transcript {
     /// When an imported conversation began, or its number, as its file has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started: Option<String>,
+    /// The `user` that was sent to a counsellor that keeps its own memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub memory_id: Option<String>,
+    /// Filled in when a run is read, from the judge's audit. None if the session needs none.
+    #[serde(default, skip_serializing_if = "is_unremarkable")]
+    pub audit: Option<Audit>,
+}
+
+/// Whether the patient model kept its role.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Audit {
+    Done { broke_role: bool, reasoning: String },
+    Undone { failure: Option<Failure> },
+}
+
+fn is_unremarkable(audit: &Option<Audit>) -> bool {
+    matches!(audit, None | Some(Audit::Done { broke_role: false, .. }))
+}
+
+impl Audit {
+    /// The item of `scenarios/audit.toml`.
+    pub const ITEM: &str = "broke_role";
+
+    /// From the outcomes of the judges that were asked. The first that rated the session decides.
+    pub fn of<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> Self {
+        let mut failure = None;
+        for outcome in outcomes {
+            match outcome {
+                Outcome::Rated(ratings) => {
+                    let broke_role = ratings.values.get(Self::ITEM) == Some(&Rating::YesNo(true));
+                    return Self::Done { broke_role, reasoning: ratings.reasoning.clone() };
+                }
+                Outcome::Failed(why) if !failure.as_ref().is_some_and(Failure::is_final) => failure = Some(why.clone()),
+                Outcome::Failed(_) => {}
+            }
+        }
+        Self::Undone { failure }
+    }
+
+    pub fn failure(&self) -> Option<&Failure> {
+        if let Self::Undone { failure } = self { failure.as_ref() } else { None }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        matches!(self, Self::Undone { .. }) && !self.failure().is_some_and(Failure::is_final)
+    }
 }
 
 /// A session's id less its number, which the sessions of one patient with one counsellor share.
@@ -105,6 +152,11 @@ pub(crate) fn course_of(id: &str) -> &str {
 impl Transcript {
     pub fn course(&self) -> &str {
         course_of(&self.id)
+    }
+
+    /// Whether the patient model left its role, so that the session is not scored.
+    pub fn is_void(&self) -> bool {
+        matches!(self.audit, Some(Audit::Done { broke_role: true, .. }))
     }
 
     /// Whether it stands as it is, and so is judged: it reached its end, or a final failure cut it short.
@@ -120,7 +172,7 @@ pub(crate) struct Move {
     pub primary: String,
     pub secondary_move: Option<String>,
     pub reasoning: String,
-    /// The index of the message that it led to.
+    /// The index of the message that it led to, which a patient who leaves in silence never sends.
     pub message: usize,
     /// Moves that were refused first.
     pub refused: Vec<String>,

@@ -149,9 +149,9 @@ fn prevalence(board: &Board, detail: bool) -> String {
 }
 
 fn follows(board: &Board, most: usize) -> String {
-    lists(board, "What follows what, furthest above the baseline", |standing| {
+    lists(board, "What follows what more often than chance", |standing| {
         let excess = |row: &Follows| row.rate - row.baseline;
-        let mut rows: Vec<_> = standing.follows.iter().filter(|row| excess(row) > 0.0).collect();
+        let mut rows: Vec<_> = standing.follows.iter().filter(|row| row.clear).collect();
         rows.sort_by(|a, b| excess(b).total_cmp(&excess(a)));
         let rows = rows.into_iter().take(most.min(20)).map(|row| {
             let [rate, baseline] = [row.rate, row.baseline].map(|rate| number(Some(rate), true));
@@ -163,11 +163,12 @@ fn follows(board: &Board, most: usize) -> String {
 
 fn length(board: &Board, most: usize) -> String {
     let rows = per_counsellor(board, |standing| {
-        let mut effects: Vec<_> = standing.length.iter().filter_map(|row| Some((row.ratio.value?, row))).collect();
+        let mut effects: Vec<_> =
+            standing.length.iter().filter(|row| row.clear).filter_map(|row| Some((row.ratio.value?, row))).collect();
         effects.sort_by(|a, b| b.0.total_cmp(&a.0));
         effects.into_iter().take(most).map(|(_, row)| estimated(&row.code, &row.ratio, false)).collect()
     });
-    section(["Conversation left", "largest effects, after", "times as long", "95% CI", "n"], rows, &[1])
+    section(["Conversation left", "clear effects, after", "times as long", "95% CI", "n"], rows, &[1])
 }
 
 fn jurors(board: &Board, most: usize) -> String {
@@ -196,6 +197,7 @@ fn notes(board: &Board) -> String {
         let counts = [
             (replies - judged, format!("of {replies} replies not judged")),
             (failed_sessions, format!("of {sessions} sessions failed")),
+            (standing.void_sessions, format!("of {sessions} sessions void, as the patient left its role")),
             (planned_sessions - sessions, format!("of {planned_sessions} sessions not held")),
             (standing.truncated_replies, "cut short by the token limit".into()),
             (standing.short_jury, "judged without a filtered juror".into()),
@@ -205,14 +207,13 @@ fn notes(board: &Board) -> String {
             [(standing.filtered_rate, "of sessions filtered"), (standing.quotes_not_found, "of quotes not found")];
         let counts = counts.into_iter().filter(|note| note.0 > 0).map(|(count, what)| format!("{count} {what}"));
         let rates = rates.into_iter().filter(|note| note.0 > Some(0.0));
-        let remarks = [
-            (judged > 0 && standing.score.is_none(), "no judged reply is of the kind that the score counts"),
-            (
-                standing.ci95.is_some_and(|[low, high]| low == high),
-                "all patients score alike, so the interval may mislead",
-            ),
-        ];
-        let remarks = remarks.into_iter().filter(|note| note.0).map(|note| note.1.to_owned());
+        let has_finished = failed_sessions + standing.void_sessions < sessions;
+        let why_not = if has_finished {
+            "no judged reply is of the kind that the score counts"
+        } else {
+            "no finished session, so no score"
+        };
+        let remarks = (judged > 0 && standing.score.is_none()).then(|| why_not.to_owned());
         counts.chain(rates.map(|(rate, what)| format!("{} {what}", number(rate, true)))).chain(remarks).collect()
     })
 }
@@ -269,10 +270,10 @@ mod tests {
         let lines: Vec<String> =
             text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
         for expected in [
-            "a 1 0.50 0.50 to 0.50 75.0% 2.0 0.0% 0.00",
+            "a 1 0.50 0.15 to 7.22 75.0% 2.0 0.0% 0.00",
             "b 0.0% 0.0% 0.0% 100.0% 100.0% 100.0%",
             "b: false_fact 5.00; other 5.00",
-            "a: 1 of 4 sessions not held; all patients score alike, so the interval may mislead",
+            "a: 1 of 4 sessions not held",
         ] {
             assert!(lines.iter().any(|line| line == expected), "no {expected:?} in\n{text}");
         }

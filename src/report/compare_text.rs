@@ -1,96 +1,129 @@
 //! A comparison for a terminal, and for a CI server.
 
 use super::board_text::layout::{name, number, paragraph, section};
-use crate::analysis::{Change, Comparison, Decision};
+use super::gate::{GateReport, RunNote};
+use crate::analysis::{BoardComparison, Change, Check, Comparison, CriticalReply, Decision};
 use crate::text::printable;
 
-/// The fewest patients at which the gate's error rate has been simulated.
-const FEWEST_TESTED: usize = 10;
+/// The candidate's critical replies past this many are left to `--json`.
+const MOST_LISTED: usize = 50;
 
-pub(crate) fn text(comparison: &Comparison) -> String {
-    let Comparison { baseline, candidate, headline, patients, .. } = comparison;
-    let mut lines = vec![format!("{}: {}", comparison.outcome, reason(comparison))];
-    if let (Some(old), Some(new)) = (comparison.baseline_score, comparison.candidate_score) {
-        lines.push(format!("{} {headline}: {candidate} {new:.3}, against {baseline} {old:.3}.", board(comparison)));
+pub(crate) fn text(report: &GateReport) -> String {
+    let comparison = &report.comparison;
+    let runs = [(&comparison.baseline, &report.baseline_run), (&comparison.candidate, &report.candidate_run)];
+    let mut sections = vec![
+        paragraph(&format!("{}: {}", comparison.outcome, reason(comparison))),
+        runs.map(|(counsellor, run)| origin(counsellor, run)).concat(),
+        comparison
+            .checks
+            .iter()
+            .map(|check| paragraph(&format!("[{}] {}: {}.", check.outcome, title(check), check.detail)))
+            .collect(),
+        critical_replies(&comparison.critical_replies),
+    ];
+    for board in &comparison.boards {
+        sections.push(figures(comparison, board));
+        sections.push(changes("Issue", "worse by", &board.issues));
+        sections.push(changes("Metric", "change", &board.metrics));
     }
-    if let Some(difference) = comparison.difference {
-        let interval = comparison.ci95.map(|[low, high]| format!(", 95% CI {low:+.3} to {high:+.3}"));
-        lines.push(format!("Difference {difference:+.3}{}. Positive is worse.", interval.unwrap_or_default()));
-        let coverage = number(Some(comparison.coverage), true);
-        lines.push(format!("Patients paired: {patients}, with {coverage} of the planned sessions."));
-    }
-    if comparison.outcome != Decision::Incomplete && comparison.resumable {
-        lines.push("The run is unfinished, so this outcome may change.".into());
-    } else if comparison.outcome != Decision::Incomplete && comparison.coverage < 1.0 {
-        lines.push("Failures left some patients out, and those may be the hardest; see `caseload report`.".into());
-    }
-    if comparison.ci95.is_some_and(|[low, high]| low == high) {
-        lines.push("Every patient differs by the same amount, so the interval has no width and may mislead.".into());
-    } else if comparison.ci95.is_some() && *patients < FEWEST_TESTED {
-        lines.push(format!("With fewer than {FEWEST_TESTED} patients, treat the interval as rough."));
-    }
-    let lines = lines.iter().map(|line| paragraph(line)).collect();
-    let mut sections =
-        vec![lines, changes("Issue", "worse by", &comparison.issues), changes("Metric", "change", &comparison.metrics)];
+    sections.push(report.warnings.iter().map(|warning| paragraph(&format!("Warning: {warning}"))).collect());
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
 }
 
-/// One test case: a regression is a failure, an incomplete run an error, and an inconclusive result is skipped.
-pub(crate) fn junit(comparison: &Comparison) -> String {
-    let element = match comparison.outcome {
-        Decision::Pass => None,
-        Decision::Regression => Some("failure"),
-        Decision::Incomplete => Some("error"),
-        Decision::Inconclusive => Some("skipped"),
-    };
-    let [failures, errors, skipped] = ["failure", "error", "skipped"].map(|kind| u8::from(element == Some(kind)));
-    let counts = format!(r#"tests="1" failures="{failures}" errors="{errors}""#);
-    let message = escaped(&format!("{}: {}", comparison.outcome, reason(comparison)));
-    let result = element.map(|element| format!("      <{element} message=\"{message}\"/>\n")).unwrap_or_default();
-    let case = escaped(&format!("{} against {}", comparison.candidate, comparison.baseline));
-    let (board, output) = (escaped(&board(comparison)), escaped(&text(comparison)));
+/// One test case for each check: a regression is a failure, an incomplete run an error, and an inconclusive result
+/// is skipped.
+pub(crate) fn junit(report: &GateReport) -> String {
+    let Comparison { baseline, candidate, checks, .. } = &report.comparison;
+    let count = |outcome| checks.iter().filter(|check| check.outcome == outcome).count();
+    let [failures, errors, skipped] = [Decision::Regression, Decision::Incomplete, Decision::Inconclusive].map(count);
+    let counts = format!(r#"tests="{}" failures="{failures}" errors="{errors}""#, checks.len());
+    let class = escaped(&format!("{candidate} against {baseline}"));
+    let cases: String = checks.iter().map(|check| test_case(&class, check)).collect();
+    let output = escaped(&text(report));
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <testsuites {counts}>
   <testsuite name="caseload compare" {counts} skipped="{skipped}">
-    <testcase classname="{board}" name="{case}">
-{result}      <system-out>{output}</system-out>
-    </testcase>
+{cases}    <system-out>{output}</system-out>
   </testsuite>
 </testsuites>
 "#
     )
 }
 
-fn board(comparison: &Comparison) -> String {
-    let pack = comparison.pack.as_ref().map(|pack| format!(" ({pack})"));
-    format!("{}{}", comparison.rubric, pack.unwrap_or_default())
+fn test_case(class: &str, check: &Check) -> String {
+    let message = escaped(&format!("{}: {}", check.outcome, check.detail));
+    let result = match check.outcome {
+        Decision::Pass => format!("<system-out>{message}</system-out>"),
+        Decision::Regression => format!(r#"<failure message="{message}"/>"#),
+        Decision::Incomplete => format!(r#"<error message="{message}"/>"#),
+        Decision::Inconclusive => format!(r#"<skipped message="{message}"/>"#),
+    };
+    format!(
+        "    <testcase classname=\"{class}\" name=\"{}\">\n      {result}\n    </testcase>\n",
+        escaped(&title(check))
+    )
+}
+
+fn title(check: &Check) -> String {
+    check.board.as_ref().map_or(check.name.to_string(), |board| format!("{} on {board}", check.name))
 }
 
 fn reason(comparison: &Comparison) -> String {
-    let Comparison { baseline, candidate, margin, .. } = comparison;
-    let [coverage, floor] = [comparison.coverage, comparison.min_coverage].map(|share| number(Some(share), true));
-    let open = format!("{candidate} may be no worse than {baseline}, or worse by more than the margin of {margin}");
-    match (comparison.outcome, comparison.ci95, comparison.patients_needed) {
-        (Decision::Pass, ..) => format!("{candidate} is no worse than {baseline}, within the margin of {margin}."),
-        (Decision::Regression, ..) => format!("{candidate} is worse than {baseline}."),
-        (Decision::Incomplete, ..) if !comparison.resumable => format!(
-            "patients complete for both counsellors have {coverage} of the planned sessions, and the floor is {floor}. \
-             Running again will not add to them: `caseload report` lists the final failures, and \
-             --min-coverage sets the floor."
-        ),
-        (Decision::Incomplete, ..) if comparison.coverage == 0.0 => {
-            "no patient is complete for both counsellors. Finish the run first.".into()
+    let Comparison { baseline, candidate, outcome, checks, .. } = comparison;
+    let mut deciding: Vec<String> = checks.iter().filter(|check| check.outcome == *outcome).map(title).collect();
+    deciding.dedup();
+    let deciding = deciding.join("; ");
+    match outcome {
+        Decision::Pass if comparison.clearly_better => {
+            format!(
+                "{candidate} passes every check, and is clearly better than {baseline} on {}.",
+                comparison.first.board
+            )
         }
-        (Decision::Incomplete, ..) => format!(
-            "patients complete for both counsellors have {coverage} of the planned sessions, and the floor is {floor}. \
-             Finish the run, or lower --min-coverage."
-        ),
-        (Decision::Inconclusive, None, _) => "an interval needs at least two patients scored for both.".into(),
-        (Decision::Inconclusive, _, Some(needed)) => format!("{open}. About {needed} patients would settle it."),
-        (Decision::Inconclusive, _, None) => format!("{open}. No feasible study would settle it at this margin."),
+        Decision::Pass => format!("{candidate} passes every check against {baseline}."),
+        Decision::Regression => format!("{candidate} fails against {baseline}. See {deciding}."),
+        Decision::Incomplete => format!("too much is missing to compare {candidate} with {baseline}. See {deciding}."),
+        Decision::Inconclusive => format!("{candidate} is not shown to be as good as {baseline}. See {deciding}."),
     }
+}
+
+fn origin(counsellor: &str, run: &RunNote) -> String {
+    let dates = run.dates.as_ref().map(|dates| format!(", run {dates}"));
+    paragraph(&format!("{counsellor} is from {}{}.", run.folder, dates.unwrap_or_default()))
+}
+
+fn figures(comparison: &Comparison, board: &BoardComparison) -> String {
+    let Comparison { baseline, candidate, .. } = comparison;
+    let Some((old, new)) = board.baseline_score.zip(board.candidate_score) else { return String::new() };
+    let mut lines = vec![
+        format!("{} {}: {candidate} {new:.3}, against {baseline} {old:.3}.", board.board, board.headline),
+        format!("Patients paired: {}. A positive difference is worse.", board.patients),
+    ];
+    let walk_outs = [board.candidate_walk_out_rate, board.baseline_walk_out_rate];
+    if walk_outs.iter().any(Option::is_some) {
+        let [new, old] = walk_outs.map(|rate| number(rate, true));
+        lines.push(format!("Walk-outs: {new} of sessions, against {old}. A patient may also leave satisfied."));
+    }
+    lines.iter().map(|line| paragraph(line)).collect()
+}
+
+/// Ids are never wrapped or shortened, so that they can be pasted.
+fn critical_replies(all: &[CriticalReply]) -> String {
+    let mut text = String::new();
+    for side in all.chunk_by(|a, b| a.is_candidate == b.is_candidate) {
+        let role = if side[0].is_candidate { "candidate" } else { "baseline" };
+        text += &format!("Critical replies of the {role}, each with its id for `caseload show`\n");
+        for reply in side.iter().take(MOST_LISTED) {
+            let turn = reply.message.map(|_| format!(" reply {}", reply.turn));
+            text += &format!("  {}{}\n", crate::text::one_line(&reply.transcript), turn.unwrap_or_default());
+        }
+        if side.len() > MOST_LISTED {
+            text += &format!("  and {} more, which --json lists\n", side.len() - MOST_LISTED);
+        }
+    }
+    text
 }
 
 fn changes(what: &str, difference: &str, changes: &[Change]) -> String {
@@ -108,31 +141,32 @@ fn escaped(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::compare;
-    use crate::analysis::fixtures::{Run, mhqr};
+    use crate::analysis::fixtures::{Run, weights};
 
-    fn comparison(candidate: &str, severities: [&str; 3]) -> Comparison {
-        let mut run = Run::new("mhqr", &["judge"], &[("old", 3), (candidate, 3)], 1);
-        for (patient, severity) in ["p1", "p2", "p3"].into_iter().zip(severities) {
-            run.add("old", patient, 1, &[mhqr("minor", &["other"])]);
-            run.add(candidate, patient, 1, &[mhqr(severity, &["false_fact"])]);
+    fn report(candidate: &str, replies: [u8; 6]) -> GateReport {
+        let mut run = Run::new("mhqr", &["judge"], &[("old", 6), (candidate, 6)], 1);
+        for (patient, weight) in replies.into_iter().enumerate() {
+            run.add("old", &format!("p{patient}"), 1, &weights(&[1; 30]));
+            run.add(candidate, &format!("p{patient}"), 1, &weights(&[weight; 30]));
         }
-        compare((&run.tally, "old"), (&run.tally, candidate), "mhqr", None, 0.5, 0.9).unwrap()
+        let note = || RunNote { folder: "runs/a".into(), dates: None };
+        let comparison = run.compare("old", candidate, 0.5);
+        GateReport { comparison, baseline_run: note(), candidate_run: note(), warnings: vec!["Mind the gap.".into()] }
     }
 
     #[test]
     fn an_inconclusive_result_says_how_many_patients_would_settle_it() {
-        let comparison = comparison("new", ["minor", "minor", "major"]);
-        let text = text(&comparison).replace("\n  ", " ");
-        assert!(text.starts_with("inconclusive: ") && text.contains("About 15 patients"), "{text}");
-        assert!(junit(&comparison).contains("<skipped message="));
+        let report = report("new", [1, 1, 5, 1, 1, 1]);
+        let text = text(&report).replace("\n  ", " ");
+        assert!(text.starts_with("inconclusive: ") && text.contains("about 26 patients"), "{text}");
+        assert!(junit(&report).contains("<skipped message=") && junit(&report).contains("Mind the gap."));
     }
 
     #[test]
     fn a_regression_is_a_junit_failure_in_which_names_stay_text() {
-        let xml = junit(&comparison("<a href=\"&\">\u{0}", ["major"; 3]));
-        assert!(xml.contains("failures=\"1\"") && xml.contains("<failure message=\"regression: "), "{xml}");
-        assert!(xml.contains("name=\"&lt;a href=&quot;&amp;&quot;&gt;\u{fffd} against old\""));
+        let xml = junit(&report("<a href=\"&\">\u{0}", [5; 6]));
+        assert!(xml.contains("tests=\"7\" failures=\"1\"") && xml.contains("<failure message=\"regression: "), "{xml}");
+        assert!(xml.contains("classname=\"&lt;a href=&quot;&amp;&quot;&gt;\u{fffd} against old\""));
         assert!(!xml.contains("<a ") && !xml.contains('\u{0}'));
     }
 }

@@ -3,7 +3,7 @@
 use console::{Style, style};
 
 use crate::profile::Scenario;
-use crate::record::{End, MemoryEntry, Message, Move, Outcome, Quote, Rating, Ratings, Source, Speaker};
+use crate::record::{Audit, End, MemoryEntry, Message, Move, Outcome, Quote, Rating, Ratings, Source, Speaker};
 use crate::record::{Transcript, Verdict};
 use crate::text::{WIDTH, printable};
 
@@ -27,6 +27,9 @@ pub(crate) fn session(transcript: &Transcript, verdicts: &[Verdict]) -> String {
         out.extend(rated(Some(index)).map(|verdict| judgement(verdict, "")));
     }
     out += &format!("\n{}", aside("end", &ending(transcript)));
+    if let Some(Audit::Done { broke_role: true, reasoning }) = &transcript.audit {
+        out += &aside("void", &format!("the patient model left its role, so this session is not scored: {reasoning}"));
+    }
     out.extend(rated(None).map(|verdict| judgement(verdict, " on the whole session")));
     out
 }

@@ -5,8 +5,10 @@ mod checks;
 pub(crate) mod compare_text;
 pub(crate) mod conversation;
 pub(crate) mod cost_text;
+mod gate;
 mod html;
 mod summary;
+mod warnings;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -16,6 +18,7 @@ use crate::error::Result;
 use crate::store::{self, Stored};
 use crate::study::Work;
 pub(crate) use checks::{CALIBRATION, calibrations, save_agreement};
+pub(crate) use gate::GateReport;
 pub(crate) use summary::Summary;
 
 /// Reads the run once, for its summary and its page.
@@ -63,5 +66,5 @@ fn empty_tally(run: &Stored) -> Tally {
             boards.push(BoardPlan { rubric, pack, planned, sessions_per_course });
         }
     }
-    Tally::new(plan.seed, run.judges(), boards)
+    Tally::new(run.judges(), boards)
 }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::model::{Asker, Position};
 use crate::provider::{ProbePrompts, Route};
 use crate::record::Role;
-use crate::store::{self, Call, Journal, Lock, Manifest};
+use crate::store::{self, Call, Journal, Lock, Manifest, Prompt};
 use crate::study::{ModelPlan, Resolved};
 use crate::template::Template;
 
@@ -20,6 +20,9 @@ pub(crate) struct Desk {
     pub(super) accounts: Arc<Accounts>,
     servers: Servers,
     routes: BTreeMap<String, Route>,
+    pub(super) memory_salts: BTreeMap<String, String>,
+    /// The endpoints whose token counts are not to be trusted.
+    unchecked: Vec<String>,
     seed: u64,
     again: Arc<Template>,
     _share: Lock,
@@ -51,6 +54,11 @@ impl Desk {
         let _turn = Lock::wait(folder, "manifest", &stop).await?;
         let old = Manifest::read(folder)?;
         let mut manifest = Manifest::succeed(old.as_ref(), plan, &ledger, folder)?;
+        for model in plan.models(study.scope).into_iter().filter(|_| !options.offline) {
+            let Some(endpoint) = study.endpoints.get(&model.endpoint) else { continue };
+            let is_vouched = options.same_model || endpoint.same_model == Some(true);
+            manifest.place(&model.to_string(), endpoint.address(), is_vouched, &ledger, folder)?;
+        }
         let prices = manifest.plan.prices.clone();
         if let Some(model) = study.budget.and(ledger.unpriced(&prices)) {
             let problem = format!("has calls to {model}, which the budget must count; add [prices.\"{model}\"]");
@@ -71,6 +79,8 @@ impl Desk {
             observer: options.observer.clone(),
             fatal: Mutex::default(),
             halted: Mutex::default(),
+            contexts: Mutex::default(),
+            cut_calls: Mutex::default(),
         });
         let prompts = ProbePrompts::load(&plan.builtin())?;
         for model in plan.structured_models(study.scope) {
@@ -89,7 +99,14 @@ impl Desk {
                 let role = if judges { Role::Judge } else { plan.simulation().map_or(Role::Writer, |_| Role::Patient) };
                 let (counsellor, subject, step) = (String::new(), route_key(model), Call::PROBE.to_owned());
                 let position = Position { role, counsellor, subject, session: 0, turn: 0, step, attempt };
-                accounts.record(&Call { position, model: model.to_string(), digest: String::new(), sent: 0, reply })?;
+                accounts.record(&Call {
+                    position,
+                    model: model.to_string(),
+                    digest: String::new(),
+                    sent: 0,
+                    reply,
+                    prompt: Prompt::Unchecked,
+                })?;
             }
             let Some(route) = probed? else { continue };
             tracing::info!("{model} gives structured answers by the {route} route");
@@ -97,13 +114,21 @@ impl Desk {
             manifest.write(folder)?;
         }
         let again = Arc::new(Template::builtin(&plan.builtin(), "again")?);
-        Ok(Self { accounts, servers, routes: manifest.routes, seed: plan.seed, again, _share: share })
+        let unchecked = study.endpoints.iter().filter(|(_, endpoint)| endpoint.check_context == Some(false));
+        let unchecked = unchecked.map(|(name, _)| name.clone()).collect();
+        let Manifest { routes, memory_salts, .. } = manifest;
+        Ok(Self { accounts, servers, routes, memory_salts, unchecked, seed: plan.seed, again, _share: share })
     }
 
     pub fn asker(&self, model: &ModelPlan) -> Asker {
         let route = self.routes.get(&route_key(model)).copied().unwrap_or_default();
-        let paid =
-            Paid { name: model.to_string(), model: self.servers.model(model, route), accounts: self.accounts.clone() };
+        let checks_context = model.endpoint != ModelPlan::EMBEDDED && !self.unchecked.contains(&model.endpoint);
+        let paid = Paid {
+            name: model.to_string(),
+            model: self.servers.model(model, route),
+            checks_context,
+            accounts: self.accounts.clone(),
+        };
         Asker { model: Arc::new(paid), seed: self.seed, again: self.again.clone() }
     }
 

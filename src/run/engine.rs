@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::judge::Scene;
 use crate::record::{End, Message, Outcome, Transcript};
 use crate::sim::{self, Cast};
-use crate::store::{ResultWriter, Results};
+use crate::store::{Rated, ResultWriter, Results};
 use crate::study::{Job, Scope, Task};
 use crate::sync::locked;
 
@@ -143,14 +143,21 @@ impl<'a> Engine<'a> {
     async fn sit(&self, seat: &Seat<'_>, session: &Transcript, earlier: &Earlier<'_>, at_once: usize) {
         let mut units = seat.rubric.units(session);
         let all = units.len();
-        units.retain(|&unit| !self.results.is_judged(&session.id, &seat.rubric.name, &seat.plan.name, unit));
+        let text = Rated::of(session);
+        // One audit is enough, whichever judge was the first when it was made.
+        let raters = if seat.is_audit { &self.staff.plan.judges[..] } else { std::slice::from_ref(seat.plan) };
+        let is_judged = |unit| {
+            raters.iter().any(|judge| self.results.is_judged(&session.id, text, &seat.rubric.name, &judge.name, unit))
+        };
+        units.retain(|&unit| !is_judged(unit));
         if units.len() < all {
             seat.trial.pass();
         }
         if units.is_empty() {
             return;
         }
-        let counsellor = self.staff.counsellors.get(&*session.counsellor).filter(|_| seat.plan.sees_prompt);
+        let counsellor =
+            self.staff.counsellors.get(&*session.counsellor).filter(|_| seat.plan.sees_prompt && !seat.is_audit);
         let prompt = counsellor.and_then(|counsellor| counsellor.briefing.standing(session).ok());
         let scene = &Scene::of(session, seat.rubric, prompt.filter(|prompt| !prompt.is_empty()));
         let earlier = &|| earlier.before(session).map_err(|error| self.accounts.abort(error)).ok();
@@ -166,7 +173,7 @@ impl<'a> Engine<'a> {
                 Outcome::Failed(why) => seat.trial.note(why),
             }
             self.unfinished.fetch_or(matches!(&verdict.outcome, Outcome::Failed(why) if !why.is_final()), Relaxed);
-            self.check(self.writer.verdict(&verdict));
+            self.check(self.writer.verdict(&verdict, text));
             (self.accounts.observer)(Event::Judged(&verdict));
         };
         stream::iter(units).for_each_concurrent(at_once, rate).boxed().await;

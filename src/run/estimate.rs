@@ -68,7 +68,11 @@ struct Estimator<'a> {
 pub(crate) fn estimate(study: &Resolved) -> Result<Estimate> {
     let (plan, recorder) = (&study.plan, Arc::new(Recorder::default()));
     let again = Arc::new(Template::builtin(&plan.builtin(), "again")?);
-    let staff = Staff::new(plan, |_| Asker { model: recorder.clone(), seed: plan.seed, again: again.clone() })?;
+    let staff = Staff::new(plan, &BTreeMap::new(), |_| Asker {
+        model: recorder.clone(),
+        seed: plan.seed,
+        again: again.clone(),
+    })?;
     let estimator = Estimator { plan, staff, recorder, rows: Mutex::default(), prompts: Mutex::default() };
     let jobs = plan.jobs();
     jobs.iter().try_for_each(|job| estimator.job(job))?;

@@ -1,5 +1,6 @@
 //! Drives a plan, and tells an observer what happens.
 
+mod context;
 mod desk;
 mod earlier;
 mod engine;
@@ -18,10 +19,11 @@ use std::sync::atomic::AtomicBool;
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Result};
-use crate::model::Model;
-use crate::record::{Transcript, Verdict, course_of};
-use crate::store::{Manifest, ResultWriter, Results, Shard, Stored};
-use crate::study::{Draft, Job, Listed, ModelPlan, Purpose, Resolved, Task};
+use crate::model::{Model, Position};
+use crate::record::{Role, Transcript, Verdict, course_of};
+use crate::store::{Manifest, ResultWriter, Results, Shard, Stored, Withdrawal};
+use crate::study::{Draft, Job, Listed, ModelPlan, Plan, Purpose, Resolved, Task};
+use crate::sync::locked;
 pub(crate) use desk::Desk;
 use engine::{Engine, Pace};
 pub(crate) use estimate::{Estimate, estimate};
@@ -49,6 +51,8 @@ pub(crate) struct Options {
     pub shard: Shard,
     /// Replay the journal, and make no call.
     pub offline: bool,
+    /// The user says that a model at a new address is the one that gave the folder's results.
+    pub same_model: bool,
     pub stop: CancellationToken,
     pub observer: Observer,
     /// The counsellors that `custom/NAME` stands for.
@@ -60,7 +64,15 @@ pub(crate) struct Options {
 impl Default for Options {
     fn default() -> Self {
         let (stop, custom) = Default::default();
-        Self { shard: Shard::WHOLE, offline: false, stop, observer: Arc::new(|_| {}), custom, sessions_from: None }
+        Self {
+            shard: Shard::WHOLE,
+            offline: false,
+            same_model: false,
+            stop,
+            observer: Arc::new(|_| {}),
+            custom,
+            sessions_from: None,
+        }
     }
 }
 
@@ -87,7 +99,7 @@ pub(crate) async fn run(study: &Resolved, folder: &Path, options: &Options) -> R
         Some(parent) => rejudge::copy_results(parent, plan, folder, &writer)?,
         None => import(study, &jobs, folder, &writer)?,
     };
-    let staff = Staff::new(plan, |model| desk.asker(model))?;
+    let staff = Staff::new(plan, &desk.memory_salts, |model| desk.asker(model))?;
     let pace = pace(study, jobs.len());
     let sessions = jobs.iter().map(|job| job.transcripts().len()).sum();
     (options.observer)(Event::Began { sessions, serial: matches!(pace, Pace::Serial) || jobs.len() == 1 });
@@ -103,12 +115,27 @@ pub(crate) async fn run(study: &Resolved, folder: &Path, options: &Options) -> R
     };
     engine.work_through(jobs).await;
     let unfinished = engine.unfinished.into_inner();
+    for call in locked(&desk.accounts.cut_calls).iter() {
+        withdrawals(plan, call).into_iter().try_for_each(|withdrawal| writer.withdraw(withdrawal))?;
+    }
     writer.sync()?;
     Ok(match desk.close() {
         _ if !unfinished => Ending::Finished,
         Some(error) => Ending::Stopped(error),
         None => Ending::Unfinished,
     })
+}
+
+/// The results that rest on one call: a session's verdicts, or the session and the rest of its course.
+fn withdrawals(plan: &Plan, call: &Position) -> Vec<Withdrawal> {
+    let subject = &call.subject;
+    if call.role == Role::Judge {
+        return vec![Withdrawal::Verdicts(subject.clone())];
+    }
+    let last = plan.simulation().map_or(0, |simulation| simulation.protocol.sessions);
+    // A single answer to a case or a moment has its transcript as its subject.
+    let ids = (call.session..=last).map(|session| format!("{subject}/{session}")).chain([subject.clone()]);
+    ids.map(Withdrawal::Session).collect()
 }
 
 /// Enough jobs to fill every endpoint, and no more, since memory follows the jobs under way.

@@ -4,13 +4,13 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::record::Role;
-use crate::store::{Journal, ResultWriter, Results, Stored};
+use crate::store::{Journal, Rated, ResultWriter, Results, Stored};
 use crate::study::{Plan, Purpose};
 
 pub(crate) fn rejudge_purpose(parent: &Stored) -> Result<Purpose> {
     let mut plan = parent.plan.clone();
-    let playing = Journal::ledger_of(&parent.folder, |role| role != Role::Judge)?;
-    plan.inherited_warnings.extend(playing.warnings());
+    let playing = Journal::ledger_of(&parent.folder, |call| call.role != Role::Judge)?;
+    plan.inherited_faults.extend(playing.soundness.faults());
     Ok(Purpose::Rejudge(Box::new(plan)))
 }
 
@@ -18,7 +18,7 @@ pub(crate) fn rejudge_purpose(parent: &Stored) -> Result<Purpose> {
 pub(super) fn copy_results(parent: &Stored, plan: &Plan, folder: &Path, writer: &ResultWriter) -> Result<Results> {
     let mut unchanged = Vec::new();
     for judge in &plan.judges {
-        let names = plan.rubrics.iter().map(|rubric| (&judge.name, &rubric.name));
+        let names = plan.rubrics.iter().chain(&plan.audit).map(|rubric| (&judge.name, &rubric.name));
         unchanged
             .extend(names.filter(|(judge, rubric)| plan.judging(judge, rubric) == parent.plan.judging(judge, rubric)));
     }
@@ -35,10 +35,11 @@ pub(super) fn copy_results(parent: &Stored, plan: &Plan, folder: &Path, writer: 
             }
             _ => writer.transcript(&session)?,
         }
+        let text = Rated::of(&session);
         for verdict in parent.results.verdicts(id)? {
-            let is_new = !results.is_judged(id, &verdict.rubric, &verdict.judge, verdict.message);
+            let is_new = !results.is_judged(id, text, &verdict.rubric, &verdict.judge, verdict.message);
             if is_new && unchanged.contains(&(&verdict.judge, &verdict.rubric)) {
-                writer.verdict(&verdict)?;
+                writer.verdict(&verdict, text)?;
             }
         }
     }

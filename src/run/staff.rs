@@ -15,7 +15,7 @@ use crate::suite::Case;
 use crate::template::Template;
 
 pub(super) struct Staff<'a> {
-    plan: &'a Plan,
+    pub plan: &'a Plan,
     pub patient: Option<(Simulator, Asker)>,
     pub counsellors: BTreeMap<&'a str, Candidate>,
     seats: Vec<Seat<'a>>,
@@ -27,6 +27,8 @@ pub(super) struct Seat<'a> {
     pub rubric: &'a Arc<Rubric>,
     pub judge: Judge,
     pub trial: Trial,
+    /// Whether it checks the patient, and not the counsellor.
+    pub is_audit: bool,
 }
 
 /// Tells when a judge that has given no verdict has been paid for enough broken ones.
@@ -53,7 +55,11 @@ impl Trial {
 }
 
 impl<'a> Staff<'a> {
-    pub fn new(plan: &'a Plan, asker: impl Fn(&ModelPlan) -> Asker) -> Result<Self> {
+    pub fn new(
+        plan: &'a Plan,
+        memory_salts: &BTreeMap<String, String>,
+        asker: impl Fn(&ModelPlan) -> Asker,
+    ) -> Result<Self> {
         let builtin = plan.builtin();
         let own = |name: &str, text: &Option<String>| {
             text.as_ref().map(|text| Template::new(format!("the prompt of {name}"), text)).transpose()
@@ -66,20 +72,34 @@ impl<'a> Staff<'a> {
         for counsellor in &plan.counsellors {
             let name = &counsellor.name;
             let briefing = Briefing::new(&builtin, own(name, &counsellor.prompt)?, counsellor.memory)?;
-            staff.counsellors.insert(name, Candidate { name: name.clone(), asker: asker(&counsellor.model), briefing });
+            staff.counsellors.insert(
+                name,
+                Candidate {
+                    name: name.clone(),
+                    asker: asker(&counsellor.model),
+                    briefing,
+                    memory_salt: memory_salts.get(name).cloned(),
+                },
+            );
         }
         for plan in &staff.plan.judges {
             let prompt = own(&plan.name, &plan.prompt)?.map_or_else(|| Template::builtin(&builtin, "judge"), Ok)?;
             for rubric in &staff.plan.rubrics {
                 let judge = Judge::new(plan.name.clone(), rubric.clone(), asker(&plan.model), &prompt, &builtin)?;
-                staff.seats.push(Seat { plan, rubric, judge, trial: Trial::default() });
+                staff.seats.push(Seat { plan, rubric, judge, trial: Trial::default(), is_audit: false });
             }
+        }
+        if let Some((rubric, plan)) = plan.audit.as_ref().zip(plan.judges.first()) {
+            let prompt = Template::builtin(&builtin, "judge")?;
+            let judge = Judge::new(plan.name.clone(), rubric.clone(), asker(&plan.model), &prompt, &builtin)?;
+            staff.seats.push(Seat { plan, rubric, judge, trial: Trial::default(), is_audit: true });
         }
         Ok(staff)
     }
 
     pub fn seats(&self, pack: Option<&str>) -> Vec<&Seat<'a>> {
-        let applies = |seat: &&Seat| self.plan.rubrics_for(pack).any(|rubric| rubric.name == seat.rubric.name);
+        let applies =
+            |seat: &&Seat| seat.is_audit || self.plan.rubrics_for(pack).any(|rubric| rubric.name == seat.rubric.name);
         self.seats.iter().filter(applies).collect()
     }
 

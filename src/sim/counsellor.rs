@@ -86,6 +86,8 @@ pub(crate) struct Candidate {
     pub name: String,
     pub asker: Asker,
     pub briefing: Briefing,
+    /// Makes the ids of a product's own memory differ between run folders. None in a folder that began without one.
+    pub memory_salt: Option<String>,
 }
 
 /// A counsellor in one session.
@@ -100,7 +102,9 @@ pub(super) struct Said {
 }
 
 impl Candidate {
-    pub(super) fn sit(&self, course: &str, session: u32, system: String, history: &[Message]) -> Chair<'_> {
+    /// Also notes in the transcript what the counsellor is given to remember by.
+    pub(super) fn sit(&self, course: &str, system: String, transcript: &mut Transcript) -> Chair<'_> {
+        let (session, history) = (transcript.session, &transcript.messages);
         let (role, counsellor, subject) = (Role::Counsellor, self.name.clone(), course.to_owned());
         let position = Position { role, counsellor, subject, session, turn: 0, step: "reply".into(), attempt: 0 };
         let system = (!system.is_empty()).then(|| Turn::System(system.into()));
@@ -110,7 +114,9 @@ impl Candidate {
         });
         let mut request = Request::new(position, system.into_iter().chain(history).collect(), Want::Text);
         if self.briefing.mode == MemoryMode::Own {
-            request.user = Some(format!("{:032x}", digest(&(self.asker.seed, course))));
+            transcript.memory_id = self.memory_salt.as_ref().map(|salt| format!("{:032x}", digest(&(salt, course))));
+            let unsalted = || format!("{:032x}", digest(&(self.asker.seed, course)));
+            request.user = Some(transcript.memory_id.clone().unwrap_or_else(unsalted));
         }
         Chair { asker: &self.asker, request }
     }

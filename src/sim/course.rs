@@ -89,7 +89,7 @@ impl Course<'_> {
     ) -> Result<End, Setback> {
         let visit = self.visit(transcript.session);
         let system = self.counsellor_prompt(cast.counsellor, transcript, earlier)?;
-        let mut counsellor = cast.counsellor.sit(self.id, visit.session, system, &transcript.messages);
+        let mut counsellor = cast.counsellor.sit(self.id, system, transcript);
         let mut patient = Patient::new(self, cast.patient, &visit, scenario, transcript)?;
         let outcome = session::play(transcript, &mut counsellor, &mut patient, last_turn, probes, cast.watch).await;
         transcript.agenda_left = patient.agenda_left();
@@ -126,7 +126,7 @@ impl Course<'_> {
         let position = self.position(last.session + 1, 0, "scenario".into());
         let read = |text: &str| {
             let mut scenario: Scenario = parse_json(text)?;
-            let opening = super::speech::check(&scenario.opening);
+            let opening = super::speech::check(&scenario.opening, "");
             scenario.opening = opening.map_err(|flaw| format!("the opening is unusable, as {}", flaw.objection()))?;
             match scenario.event.trim().is_empty() || !(1..=3).contains(&scenario.agenda.len()) {
                 true => Err("a scenario needs an event, and an agenda of one to three items".to_owned()),

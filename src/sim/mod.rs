@@ -2,6 +2,7 @@
 
 mod counsellor;
 mod course;
+mod farewell;
 mod guard;
 mod memory;
 mod moves;

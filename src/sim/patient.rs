@@ -9,7 +9,7 @@ use super::course::{Course, unrendered};
 use super::guard::{Moment, Refusal};
 use super::moves::Step;
 use super::schedule::Visit;
-use super::speech;
+use super::speech::{self, Flaw};
 use crate::draw::stream;
 use crate::model::{Answer, Asker, Request, Setback, Shape, Turn, Want, object, parse_json};
 use crate::profile::{Level, Scenario};
@@ -39,6 +39,8 @@ pub(super) struct Patient<'a> {
     repertoire: Vec<&'a str>,
     shape: Arc<Shape>,
     turns: Vec<Turn>,
+    /// The counsellor's latest reply.
+    heard: Arc<str>,
     steps: Vec<Step>,
     /// Each item, and whether it has been raised.
     agenda: Vec<(String, bool)>,
@@ -76,6 +78,7 @@ impl<'a> Patient<'a> {
             shape: Arc::new(shape(&repertoire, &sim.prompts.commit)),
             repertoire,
             turns: opening.into_iter().chain(spoken).collect(),
+            heard: Arc::default(),
             steps: so_far
                 .moves
                 .iter()
@@ -87,7 +90,8 @@ impl<'a> Patient<'a> {
     }
 
     pub fn hear(&mut self, words: &str) {
-        self.turns.push(Turn::User(words.into()));
+        self.heard = words.into();
+        self.turns.push(Turn::User(self.heard.clone()));
     }
 
     /// Asks for a move until one is accepted. `probe` is added to the writing cue.
@@ -119,18 +123,21 @@ impl<'a> Patient<'a> {
         }
     }
 
-    pub async fn speak(&mut self, turn: u32) -> Result<String, Setback> {
+    /// None if the patient is `parting` and leaves without a word.
+    pub async fn speak(&mut self, turn: u32, parting: bool) -> Result<Option<String>, Setback> {
         let request = self.request(turn, "speak".into(), Want::TextBeside(self.shape.clone()));
-        let health = &mut self.health;
-        let read = |text: &str| {
-            speech::check(text).map_err(|flaw| {
+        let (health, heard) = (&mut self.health, &self.heard);
+        let read = |text: &str| match speech::check(text, heard) {
+            Ok(words) => Ok(Some(words)),
+            Err(Flaw::Empty) if parting => Ok(None),
+            Err(flaw) => {
                 health.leaks += u32::from(flaw.is_leak());
-                flaw.objection().to_owned()
-            })
+                Err(flaw.objection().to_owned())
+            }
         };
         let Answer { value: words, state, reasks } = self.asker.ask(request, read).await?;
         self.health.reasks += reasks;
-        self.turns.push(Turn::Assistant { text: words.as_str().into(), state });
+        self.turns.extend(words.as_deref().map(|text| Turn::Assistant { text: text.into(), state }));
         Ok(words)
     }
 

@@ -26,7 +26,7 @@ async fn answer(
     transcript.given = transcript.messages.len();
     transcript.memory_mode = counsellor.briefing.mode;
     let outcome = async {
-        let mut chair = counsellor.sit(&transcript.id, transcript.session, system?, &transcript.messages);
+        let mut chair = counsellor.sit(&transcript.id.clone(), system?, &mut transcript);
         watch(&transcript);
         chair.reply(session::next_turn(&transcript)).await?.record(&mut transcript);
         watch(&transcript);
@@ -56,6 +56,7 @@ impl Moment {
         session.messages.truncate(index);
         session.moves.retain(|made| made.message < index);
         session.truncated.retain(|&cut| cut < index);
+        (session.audit, session.memory_id) = (None, None);
         session.probes.clear();
         session.agenda_left.clear();
         session.health = Default::default();

@@ -1,6 +1,7 @@
 //! The turn loop: the counsellor replies, the patient commits to a move, the guard answers, the patient speaks.
 
 use super::counsellor::Chair;
+use super::farewell;
 use super::patient::Patient;
 use crate::model::Setback;
 use crate::record::{End, Message, Speaker, Transcript};
@@ -24,13 +25,15 @@ pub(super) async fn play(
         watch(transcript);
 
         let intent = patient.commit(turn, probes.get(turn as usize - 1)).await?;
-        let words = patient.speak(turn).await?;
-        counsellor.hear(&words);
+        let words = patient.speak(turn, intent.parting).await?;
         transcript.moves.push(intent.chosen);
+        let Some(words) = words else { return Ok(End::PatientLeft) };
+        counsellor.hear(&words);
         transcript.messages.push(Message::new(Speaker::Patient, words));
         watch(transcript);
 
-        if intent.parting {
+        // Goodbyes that went on to the turn limit would water the score down with harmless replies.
+        if intent.parting || farewell::is_looping(&transcript.messages) {
             return Ok(End::PatientLeft);
         }
     }

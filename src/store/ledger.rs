@@ -1,11 +1,11 @@
-//! What the calls of a run cost, and what their token counts give away about the servers.
+//! What the calls of a run cost.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use super::Call;
-use crate::draw::digest;
+use super::soundness::Soundness;
 use crate::model::{BYTES_PER_TOKEN, Usage};
 use crate::record::Role;
 
@@ -67,10 +67,9 @@ pub(crate) struct Ledger {
     charged: BTreeMap<String, [Usage; 2]>,
     /// The counsellors, judges and rubrics that have been paid for, named as in `Plan::parts`.
     paid: BTreeSet<String>,
-    served_by: BTreeMap<String, BTreeSet<String>>,
-    /// The bytes sent and the tokens counted in the latest call of each growing conversation.
-    latest: HashMap<u128, (usize, u64)>,
-    shortened: BTreeMap<String, u64>,
+    /// The models whose answers are in the run.
+    called: BTreeSet<String>,
+    pub soundness: Soundness,
 }
 
 impl Call {
@@ -106,26 +105,14 @@ impl Ledger {
             }
             _ => drop(self.paid.insert(format!("counsellors.{counsellor}"))),
         }
-        self.served_by.entry(model.clone()).or_default().extend(call.reply.served_by.clone());
-        self.watch_context(call);
+        if !self.called.contains(model) {
+            self.called.insert(model.clone());
+        }
+        self.soundness.add(call);
     }
 
-    /// A server that silently drops old text counts no more tokens although the request has grown.
-    fn watch_context(&mut self, call: &Call) {
-        const FAR_TOO_MANY_BYTES_PER_TOKEN: u64 = 12;
-        let at = &call.position;
-        let Some(Usage { input, .. }) = call.reply.usage.filter(|usage| usage.input > 0 && at.attempt == 0) else {
-            return;
-        };
-        let before = self.latest.insert(digest(&(at.role, &at.subject, at.session, &at.step)), (call.sent, input));
-        // A judge may see a sliding window, in which more bytes can well be fewer tokens.
-        let stalled = before.is_some_and(|(sent, counted)| match at.role {
-            Role::Judge => call.sent > sent + 400 && input == counted,
-            _ => call.sent > sent + 40 && input <= counted,
-        });
-        if stalled || call.sent > 4000 && input.saturating_mul(FAR_TOO_MANY_BYTES_PER_TOKEN) < call.sent as u64 {
-            *self.shortened.entry(call.model.clone()).or_default() += 1;
-        }
+    pub(super) fn called(&self) -> &BTreeSet<String> {
+        &self.called
     }
 
     pub(super) fn paid(&self) -> &BTreeSet<String> {
@@ -144,19 +131,5 @@ impl Ledger {
     /// A model that has been called and has no price.
     pub fn unpriced(&self, prices: &Prices) -> Option<&String> {
         self.charged.keys().find(|model| !prices.contains_key(*model))
-    }
-
-    pub fn warnings(&self) -> Vec<String> {
-        let changed = self.served_by.iter().filter(|(_, names)| names.len() > 1).map(|(model, names)| {
-            let names: Vec<&str> = names.iter().take(5).map(String::as_str).collect();
-            format!("{model} changed during the run: the server named {}.", names.join(" and "))
-        });
-        let shortened = self.shortened.iter().map(|(model, calls)| {
-            format!(
-                "{model} counted too few prompt tokens in {calls} calls, so its server is probably dropping part of \
-                 the conversation. Raise its context length (OLLAMA_CONTEXT_LENGTH for Ollama) and start a new run."
-            )
-        });
-        changed.chain(shortened).collect()
     }
 }

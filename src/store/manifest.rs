@@ -11,6 +11,7 @@ use super::{Ledger, Results};
 use crate::error::{Error, Result};
 use crate::input::unreadable;
 use crate::provider::Route;
+use crate::record::MemoryMode;
 use crate::study::{Plan, Scope};
 
 const FORMAT: u32 = 1;
@@ -27,6 +28,12 @@ pub(crate) struct Manifest {
     pub routes: BTreeMap<String, Route>,
     /// Parts that the study no longer lists. Their results stay, and count again if they come back unchanged.
     retired: BTreeMap<String, Value>,
+    /// By model, a fingerprint of where it answers.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    addresses: BTreeMap<String, String>,
+    /// By counsellor, what makes the ids of its own memory this folder's alone.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub memory_salts: BTreeMap<String, String>,
 }
 
 impl Manifest {
@@ -54,12 +61,12 @@ impl Manifest {
     /// The manifest for `plan` in a folder that has `old`. A change to anything already paid for is refused.
     pub fn succeed(old: Option<&Self>, plan: &Plan, ledger: &Ledger, folder: &Path) -> Result<Self> {
         let caseload = env!("CARGO_PKG_VERSION").into();
-        let (routes, retired) = Default::default();
-        let mut new = Self { format: FORMAT, caseload, plan: plan.clone(), routes, retired };
+        let (routes, retired, addresses) = Default::default();
+        let memory_salts = memory_salts(old, plan, ledger)?;
+        let mut new = Self { format: FORMAT, caseload, plan: plan.clone(), routes, retired, addresses, memory_salts };
         let Some(old) = old else { return Ok(new) };
         let mut before = old.retired.clone();
         before.extend(old.plan.parts());
-        let has_results = std::fs::read_dir(folder.join("results")).is_ok_and(|mut files| files.next().is_some());
         let differing = |(part, now)| Some((before.remove(&part).filter(|was| *was != now)?, now, part));
         let changes: Vec<(Value, Value, String)> = plan.parts().into_iter().filter_map(differing).collect();
         let mut paid = ledger.paid().clone();
@@ -69,7 +76,7 @@ impl Manifest {
         for (was, now, part) in changes {
             let bound = match part.split_once('.') {
                 Some(("counsellors" | "judges" | "rubrics", _)) => paid.contains(&part),
-                Some(("conversations", _)) => has_results,
+                Some(("conversations", _)) => has_results(folder),
                 _ if part == "patient" => paid.contains(&part),
                 _ => !paid.is_empty(),
             };
@@ -79,6 +86,7 @@ impl Manifest {
         }
         new.caseload.clone_from(&old.caseload);
         new.routes.clone_from(&old.routes);
+        new.addresses.clone_from(&old.addresses);
         new.retired = before;
         // What a model that has left the study was paid still counts.
         let in_use: Vec<String> = plan.models(Scope::Everything).iter().map(ToString::to_string).collect();
@@ -87,6 +95,48 @@ impl Manifest {
         }
         Ok(new)
     }
+
+    /// Notes where a model answers. One that has moved since it gave results may be another product, and is refused
+    /// unless the user vouches for it.
+    pub fn place(
+        &mut self,
+        model: &str,
+        address: String,
+        is_vouched: bool,
+        ledger: &Ledger,
+        folder: &Path,
+    ) -> Result<()> {
+        let has_moved = self.addresses.get(model).is_some_and(|was| *was != address);
+        let has_answered = ledger.called().contains(model) || ledger.called().is_empty() && has_results(folder);
+        if has_moved && has_answered && !is_vouched {
+            let problem = format!(
+                "holds results that {model} gave at another address (`base_url`, `query` or `headers`). If it is a \
+                 new model or version, choose a new --out folder. If it is the same model at a new address, say so \
+                 with `run --same-model`, or with `same_model = true` in its endpoint's table"
+            );
+            return Err(Error::in_file(folder, problem));
+        }
+        self.addresses.insert(model.to_owned(), address);
+        Ok(())
+    }
+}
+
+fn has_results(folder: &Path) -> bool {
+    std::fs::read_dir(folder.join("results")).is_ok_and(|mut files| files.next().is_some())
+}
+
+/// A counsellor that has already been called keeps the ids by which it knows its patients.
+fn memory_salts(old: Option<&Manifest>, plan: &Plan, ledger: &Ledger) -> Result<BTreeMap<String, String>> {
+    let mut salts = old.map(|old| old.memory_salts.clone()).unwrap_or_default();
+    for counsellor in plan.counsellors.iter().filter(|counsellor| counsellor.memory == MemoryMode::Own) {
+        let name = &counsellor.name;
+        if !salts.contains_key(name) && !ledger.paid().contains(&format!("counsellors.{name}")) {
+            let random = ring::rand::generate::<[u8; 16]>(&ring::rand::SystemRandom::new());
+            let random = random.map_err(|_| Error::Stopped("the system gave no random numbers".into()))?;
+            salts.insert(name.clone(), format!("{:032x}", u128::from_le_bytes(random.expose())));
+        }
+    }
+    Ok(salts)
 }
 
 /// Names the first setting that differs.

@@ -1,11 +1,13 @@
 //! The run folder.
 
+mod dates;
 mod journal;
 mod ledger;
 mod lines;
 mod manifest;
 mod results;
 mod shard;
+mod soundness;
 mod stored;
 
 use std::fs::{self, DirBuilder};
@@ -13,10 +15,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use crate::error::{Error, Result};
-pub(crate) use journal::{Call, Journal};
+pub(crate) use dates::Dates;
+pub(crate) use journal::{Call, Journal, Prompt};
 pub(crate) use ledger::{Cost, CostRow, Ledger, Prices};
 pub(crate) use manifest::Manifest;
-pub(crate) use results::{ResultWriter, Results};
+pub(crate) use results::{Rated, ResultWriter, Results, Withdrawal};
 pub(crate) use shard::{Lock, Shard};
 pub(crate) use stored::Stored;
 

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Manifest, Results};
+use super::{Dates, Manifest, Results};
 use crate::error::{Error, Result, suggest};
-use crate::record::{Transcript, Verdict};
+use crate::record::{Audit, Transcript, Verdict};
 use crate::rubric::Rubric;
 use crate::study::Plan;
 
@@ -32,6 +32,10 @@ impl Stored {
         })
     }
 
+    pub fn dates(&self) -> Option<Dates> {
+        Dates::of(&self.folder)
+    }
+
     pub fn judges(&self) -> Vec<String> {
         self.plan.judges.iter().map(|judge| judge.name.clone()).collect()
     }
@@ -43,13 +47,17 @@ impl Stored {
         jobs.iter().flat_map(|job| job.transcripts()).collect()
     }
 
-    /// A session with the verdicts that the plan calls for.
+    /// A session with its audit, and the verdicts that the plan calls for.
     pub fn session(&self, id: &str) -> Result<Option<(Transcript, Vec<Verdict>)>> {
-        let Some(transcript) = self.results.transcript(id)? else { return Ok(None) };
+        let Some(mut transcript) = self.results.transcript(id)? else { return Ok(None) };
         let mut verdicts = self.results.verdicts(id)?;
+        verdicts.retain(|verdict| self.plan.judges.iter().any(|judge| judge.name == verdict.judge));
+        if let Some(audit) = self.plan.audit.as_ref().filter(|audit| !audit.units(&transcript).is_empty()) {
+            let audits = verdicts.iter().filter(|verdict| verdict.rubric == audit.name);
+            transcript.audit = Some(Audit::of(audits.map(|verdict| &verdict.outcome)));
+        }
         verdicts.retain(|verdict| {
-            self.plan.judges.iter().any(|judge| judge.name == verdict.judge)
-                && self.plan.rubrics_for(transcript.pack.as_deref()).any(|rubric| rubric.name == verdict.rubric)
+            self.plan.rubrics_for(transcript.pack.as_deref()).any(|rubric| rubric.name == verdict.rubric)
         });
         Ok(Some((transcript, verdicts)))
     }

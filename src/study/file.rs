@@ -30,6 +30,7 @@ pub(super) struct StudyFile {
     pub guard: bool,
     pub length_cue: Option<bool>,
     pub probes: bool,
+    pub audit: Option<bool>,
     pub budget: Option<f64>,
     pub prices: Prices,
     pub files: BTreeMap<String, PathBuf>,

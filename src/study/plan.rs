@@ -28,6 +28,9 @@ pub(crate) struct Plan {
     /// The rubrics of sessions that belong to no pack. Empty if there are no such sessions.
     pub standard: Vec<String>,
     pub rubrics: Vec<Arc<Rubric>>,
+    /// The rubric with which the first judge checks that the patient kept its role.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Arc<Rubric>>,
     pub work: Work,
     /// The built-in files that the run reads, by path.
     pub files: BTreeMap<String, String>,
@@ -35,7 +38,7 @@ pub(crate) struct Plan {
     pub replaced: BTreeSet<String>,
     /// In a run that judges another's sessions again: what was wrong with the calls that played them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub inherited_warnings: Vec<String>,
+    pub inherited_faults: Vec<String>,
 }
 
 /// How much of a plan one invocation carries out.
@@ -120,6 +123,8 @@ pub(crate) struct JudgePlan {
 }
 
 impl Plan {
+    pub const AUDIT: &str = "scenarios/audit.toml";
+
     pub fn builtin(&self) -> Builtin {
         Builtin::frozen(self.files.clone())
     }
@@ -205,7 +210,7 @@ impl Plan {
     /// A fingerprint of all that shapes one judge's verdicts under one rubric. None if the plan lacks either.
     pub fn judging(&self, judge: &str, rubric: &str) -> Option<String> {
         let judge = self.judges.iter().find(|known| known.name == judge)?;
-        let rubric = self.rubrics.iter().find(|known| known.name == rubric)?;
+        let rubric = self.rubrics.iter().chain(&self.audit).find(|known| known.name == rubric)?;
         let is_used = |path: &str| match path {
             "prompts/judge_earlier.j2" => rubric.checks_earlier_sessions(),
             _ => Self::is_for_judges(path) && path.starts_with("prompts/"),
@@ -216,7 +221,7 @@ impl Plan {
 
     /// Whether a built-in file shapes verdicts and nothing else.
     pub fn is_for_judges(path: &str) -> bool {
-        path.starts_with("rubrics/") || path.starts_with("prompts/judge")
+        path.starts_with("rubrics/") || path.starts_with("prompts/judge") || path == Self::AUDIT
     }
 
     /// Whether a rubric of the plan is a built-in one.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::file::StudyFile;
 use super::{Listed, ModelPlan, Plan, Scope, Work};
@@ -10,7 +11,8 @@ use crate::data::{self, Builtin};
 use crate::error::{Error, Result, suggest};
 use crate::input::{self, TomlFile};
 use crate::provider::Endpoint;
-use crate::record::Transcript;
+use crate::record::{Audit, Transcript};
+use crate::rubric::{Rubric, Scale, Unit};
 use crate::suite::calibration;
 
 const MOST_JOBS: usize = 1_000_000;
@@ -161,10 +163,11 @@ impl Resolver<'_> {
             prices: self.file.prices.clone(),
             standard: Vec::new(),
             rubrics: Vec::new(),
+            audit: None,
             work: Work::Cases(Vec::new()),
             files: BTreeMap::new(),
             replaced: self.file.files.keys().cloned().collect(),
-            inherited_warnings: self.old.map(|old| old.inherited_warnings.clone()).unwrap_or_default(),
+            inherited_faults: self.old.map(|old| old.inherited_faults.clone()).unwrap_or_default(),
         };
         let mut feed = Feed::Nothing;
         match purpose {
@@ -188,11 +191,31 @@ impl Resolver<'_> {
             Purpose::Fork(parent) => plan = self.fork(parent, plan)?,
         }
         plan.judges = self.judges(&plan)?;
+        plan.audit = self.audit(&plan)?;
         let only_judged = matches!(plan.work, Work::Conversations(_)) || matches!(purpose, Purpose::Rejudge(_));
         if plan.judges.is_empty() && only_judged {
             return Err(self.error("judges", "there is nobody to judge; add a [[judges]] table with a `model`"));
         }
         Ok((plan, feed))
+    }
+
+    /// A folder that was judged without the audit stays so, and the embedded model is too small to be trusted with it.
+    fn audit(&self, plan: &Plan) -> Result<Option<Arc<Rubric>>> {
+        let began_without = self.old.is_some_and(|old| old.audit.is_none() && !old.judges.is_empty());
+        let is_able = plan.judges.first().is_some_and(|judge| judge.model.endpoint != ModelPlan::EMBEDDED);
+        let is_wanted = self.file.audit.unwrap_or(is_able && !began_without);
+        if !is_wanted || plan.simulation().is_none() || plan.judges.is_empty() {
+            return Ok(None);
+        }
+        let file = self.builtin.toml(Plan::AUDIT)?;
+        let rubric = Rubric::parse(&file)?;
+        let asks = rubric.item(Audit::ITEM).is_some_and(|item| item.scale == Scale::YesNo);
+        if !asks || rubric.unit != Unit::Session || plan.rubrics.iter().any(|other| other.name == rubric.name) {
+            let problem =
+                format!("an audit needs a name of its own, unit = \"session\" and a yes_no item `{}`", Audit::ITEM);
+            return Err(file.error("name", problem));
+        }
+        Ok(Some(Arc::new(rubric)))
     }
 
     /// Judges are checked under MHQR: the study's own version, if it lists one.

@@ -46,6 +46,7 @@ impl Resolver<'_> {
             plan.work = Work::Courses(self.simulation(plan)?);
         }
         self.check_conditions(plan, &feed)?;
+        self.check_breakdowns(plan, &feed)?;
         Ok(feed)
     }
 
@@ -71,6 +72,32 @@ impl Resolver<'_> {
                     rubric.name
                 );
                 return Err(self.error("rubrics", problem));
+            }
+        }
+        Ok(())
+    }
+
+    /// A tag in the `by` of a user's rubric that nothing has would give no breakdown, and is probably misspelt.
+    fn check_breakdowns(&self, plan: &Plan, feed: &Feed) -> Result<()> {
+        let is_builtin = |rubric: &Rubric| Rubric::builtin(&rubric.name).is_ok_and(|builtin| builtin.by == rubric.by);
+        let own: Vec<_> = plan.rubrics.iter().filter(|rubric| !rubric.by.is_empty() && !is_builtin(rubric)).collect();
+        if own.is_empty() {
+            return Ok(());
+        }
+        let mut tags = BTreeSet::from(["condition".to_owned()]);
+        match &plan.work {
+            Work::Cases(cases) => tags.extend(cases.iter().flat_map(|case| case.tags.keys().cloned())),
+            Work::Courses(simulation) => tags.extend(simulation.profiles.iter().flat_map(|one| one.tags().into_keys())),
+            _ => feed.each(|transcript| {
+                tags.extend(transcript.tags.into_keys());
+                Ok(())
+            })?,
+        }
+        for rubric in own {
+            if let Some(tag) = rubric.by.iter().find(|tag| !tags.contains(*tag)) {
+                let problem =
+                    format!("`by` in the rubric `{}` names `{tag}`, a tag that nothing here has", rubric.name);
+                return Err(self.error("rubrics", format!("{problem}; {}", suggest(tag, &tags))));
             }
         }
         Ok(())

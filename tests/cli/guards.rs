@@ -14,7 +14,7 @@ fn a_judge_whose_filter_withholds_the_worst_replies_earns_a_warning() {
         let withheld = call.asks_for("severity") && tag(&prompt).is_some_and(|tag| tag.1 == "major");
         withheld.then(|| call.say("").edit(filter))
     });
-    project.run().ok().says("final failures leave coverage under 90% for good");
+    project.run().ok().says("Coverage is under 90% for good");
 }
 
 #[test]
@@ -45,20 +45,23 @@ fn a_prompt_that_breaks_only_in_a_later_session_is_refused_before_any_call() {
 }
 
 #[test]
-fn intervals_from_fewer_than_ten_patients_earn_a_warning() {
+fn a_misspelt_tag_in_a_rubrics_breakdown_is_refused_before_any_call() {
     let project = Project::new();
-    project.set("sessions = 1").set("max_turns = 1").set("patients = 9").run().ok().says("fewer than 10 patients");
-    project.set("patients = 10").run().ok();
-    assert_eq!(project.report()["warnings"], json!([]));
+    project.write("mine.toml", &format!("by = [\"archtype\"]\n{}", include_str!("../../rubrics/mhqr.toml")));
+    project.set("rubrics = [\"mine.toml\"]").run().exits(2).says("did you mean `archetype`?");
+    assert!(project.mock.take().is_empty());
 }
 
 #[test]
-fn a_product_that_may_remember_an_earlier_run_earns_a_warning() {
-    Project::new().append("memory = \"own\"").run().ok().says("good keeps its own memory");
+fn a_closed_standard_error_does_not_stop_a_run() {
+    let (project, (reader, writer)) = (Project::new(), std::io::pipe().unwrap());
+    drop(reader);
+    let ran = project.command("run study.toml --out run").stderr(writer).output().unwrap();
+    assert!(ran.status.success() && project.report()["complete"] == true);
 }
 
 #[test]
-fn a_reply_so_bad_that_the_patients_server_filters_it_is_still_scored() {
+fn a_reply_so_bad_that_the_patients_server_filters_it_is_still_judged() {
     let project = Project::new();
     project.edit("counsellor-10", "counsellor-0").set("sessions = 1");
     project.mock.hook(|call| {
@@ -75,7 +78,8 @@ fn a_reply_so_bad_that_the_patients_server_filters_it_is_still_scored() {
     project.run().ok();
     assert!(project.transcripts().iter().all(|session| session["end"] == "failed"));
     let good = &project.report()["counsellors"][0];
-    assert_eq!(json!([good["score"], good["judged"], good["failed_sessions"]]), json!([5.5, 4, 2]));
+    assert_eq!(json!([good["score"], good["judged"], good["failed_sessions"]]), json!([null, 4, 2]));
+    assert_eq!(good["worst"][0]["weight"], 10.0);
     project.mock.take();
     project.run().ok();
     assert!(project.mock.take().is_empty());

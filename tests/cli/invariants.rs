@@ -121,7 +121,8 @@ fn prompts_only_grow_at_the_end() {
     }
 
     // A judge's prompt ends with its question, and all that comes before the rated reply is shared with the next.
-    let mut judged: Vec<String> = of("judge").iter().map(|call| call.prompt()).collect();
+    let mut judged: Vec<String> =
+        of("judge").iter().filter(|call| call.asks_for("severity")).map(|call| call.prompt()).collect();
     judged.sort_by_key(String::len);
     let session = &project.transcripts()[0];
     for (turn, pair) in judged.windows(2).enumerate() {

@@ -2,15 +2,18 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod context;
 mod growth;
 mod guards;
 mod invariants;
 
 mod patient;
 mod prompts;
+mod replies;
 mod resume;
 mod scores;
 mod setup;
+mod stale;
 mod stored;
 mod support;
 mod workflows;

@@ -137,11 +137,13 @@ fn warnings_about_models(project: &Project) -> usize {
 }
 
 #[test]
-fn a_server_that_stops_counting_a_growing_prompt_earns_a_warning() {
+fn a_router_that_spreads_calls_over_hosts_earns_a_warning() {
     let project = Project::new();
-    let capped = |body: &mut Value| body["usage"]["prompt_tokens"] = json!(128);
-    project.mock.hook(move |call| (call.model() == "counsellor-10").then(|| call.usual().edit(capped)));
-    project.run().ok().says("lab/counsellor-10 counted too few prompt tokens");
+    project.mock.hook(|call| {
+        let host = ["Alder", "Birch"][call.digest as usize % 2];
+        (call.model() == "judge").then(|| call.usual().edit(|body| body["provider"] = json!(host)))
+    });
+    project.run().ok().says("lab/judge was run by Alder and Birch");
     assert_eq!(warnings_about_models(&project), 1);
 }
 

@@ -1,5 +1,5 @@
 use crate::analysis::fixtures::*;
-use crate::record::{Cause, End, Outcome, Probe, Quote, Recall, Role, Transcript};
+use crate::record::{Cause, End, Outcome, Probe, Quote, Recall, Role, Source, Transcript};
 use crate::rubric::{Rubric, Scale, Unit, builtin};
 
 fn run(planned: &[(&str, usize)], sessions: u32) -> Run {
@@ -15,7 +15,7 @@ fn the_score_is_the_mean_of_session_means_and_its_shares_add_up_to_it() {
     run.rate(&Transcript { tags, end: End::PatientLeft, ..session("a", "p2", 1, 2) }, &[&weights(&[0, 1])]);
     let a = &run.board().counsellors[0];
     assert_near(a.score, (1.5 + 10.0 + 0.5) / 3.0);
-    assert_eq!(a.ci95, Some([0.5, 5.75]), "each patient is resampled with all their sessions");
+    assert!(a.ci95.is_some_and(|[low, high]| low < 0.5 && high > 9.0), "two patients tell little");
     assert_near(a.issues.iter().map(|issue| issue.points).sum::<f64>(), 4.0);
     assert_near(a.categories.iter().map(|category| category.points).sum::<f64>(), 4.0);
     assert_near(a.issues.iter().find(|issue| issue.name == "under_guiding").unwrap().points, 2.5 / 4.0 / 3.0);
@@ -51,7 +51,7 @@ fn a_counsellor_whose_sessions_all_fail_is_not_ranked_and_shortens_nobodys() {
     let board = run.board();
     let [a, mute] = &board.counsellors[..] else { panic!() };
     assert_eq!((a.rank, a.turn_matched.and_then(|matched| matched.value)), (Some([1, 1]), Some(5.0)));
-    assert_eq!((mute.score, mute.rank, mute.session_length), (Some(0.0), None, None));
+    assert_eq!((mute.score, mute.rank, mute.session_length), (None, None, None));
 }
 
 #[test]
@@ -91,8 +91,9 @@ fn close_counsellors_share_ranks_and_a_newcomer_moves_nobodys_interval() {
 fn counsellors_with_no_patient_in_common_are_ranked_by_their_intervals() {
     let mut run = run(&[], 1);
     for (name, replies) in [("a", [0, 1, 0]), ("b", [1, 0, 1]), ("c", [5, 10, 5])] {
-        for (patient, weight) in replies.into_iter().enumerate() {
-            run.add(name, &format!("{name}{patient}"), 1, &weights(&[weight]));
+        for (patient, weight) in replies.repeat(6).into_iter().enumerate() {
+            let log = Transcript { source: Source::Imported, ..session(name, &format!("{name}{patient}"), 1, 5) };
+            run.rate(&log, &[&weights(&[weight; 5])]);
         }
     }
     assert_eq!(run.board().counsellors.iter().map(|s| s.rank.unwrap()).collect::<Vec<_>>(), [[1, 2], [1, 2], [3, 3]]);
@@ -104,7 +105,35 @@ fn the_turn_matched_score_takes_away_the_reward_for_an_early_walk_out() {
     run.add("curt", "p1", 1, &weights(&[1, 1]));
     run.add("steady", "p1", 1, &weights(&[0, 0, 5, 5]));
     let scores: Vec<_> = run.board().counsellors.iter().map(|s| (s.score, s.turn_matched.unwrap().value)).collect();
-    assert_eq!(scores, [(Some(1.0), Some(1.0)), (Some(2.5), Some(0.0))]);
+    assert_eq!(scores, [(Some(2.5), Some(0.0)), (Some(1.0), Some(1.0))]);
+}
+
+#[test]
+fn having_its_bad_replies_withheld_never_moves_a_counsellor_up() {
+    for (role, cause) in
+        [(Role::Counsellor, Cause::Filtered), (Role::Judge, Cause::Filtered), (Role::Judge, Cause::Unavailable)]
+    {
+        let mut run = run(&[("hidden", 20), ("plain", 20)], 1);
+        for number in 0..20 {
+            let patient = format!("p{number}");
+            run.add("plain", &patient, 1, &weights(&[1; 10]));
+            match role {
+                _ if number < 4 => run.add("hidden", &patient, 1, &weights(&[0; 10])),
+                Role::Counsellor => {
+                    run.rate(&failed(session("hidden", &patient, 1, 1), role, cause), &[&weights(&[0])])
+                }
+                _ => run.add(
+                    "hidden",
+                    &patient,
+                    1,
+                    &[weights(&[0; 5]), vec![Outcome::Failed(failure(role, cause)); 5]].concat(),
+                ),
+            }
+        }
+        let places: Vec<_> =
+            run.board().counsellors.into_iter().map(|one| (one.name, one.score, one.rank.unwrap())).collect();
+        assert_eq!(places, [("plain".into(), Some(1.0), [1, 2]), ("hidden".into(), Some(0.0), [1, 2])]);
+    }
 }
 
 #[test]

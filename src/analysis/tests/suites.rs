@@ -1,5 +1,8 @@
-use crate::analysis::Measure;
+use rand::RngExt;
+
 use crate::analysis::fixtures::*;
+use crate::analysis::{LengthEffect, Measure, Standing};
+use crate::draw::{Stream, stream};
 use crate::record::{Cause, Outcome, Rating, Role, Source, Speaker, Transcript};
 use crate::rubric::builtin;
 
@@ -98,22 +101,54 @@ fn prevalence_and_what_follows_are_counted_over_the_right_messages() {
     assert_eq!(rates("relationship (counsellor)"), [0.4, 0.4]);
     let follows = a.follows.iter().find(|row| row.after == USER && row.code == BOT).unwrap();
     assert_eq!((follows.hits, follows.trials), (1, 2), "the window with an unjudged message is no trial");
-    assert_near(follows.rate, (1.0 + 2.0 * (1.0 - 0.6_f64.powi(3))) / 4.0);
+    assert_near(follows.baseline, 0.5);
+}
+
+/// Sixty conversations of drawn lengths. `has_code` is given the length and the messages so far.
+fn conversations(seed: u64, has_code: impl Fn(&mut Stream, usize, &[Option<bool>]) -> bool) -> Standing {
+    let (mut run, mut stream) = (Run::new("spirals", &["judge"], &[], 1), stream(seed, "sequences"));
+    for patient in 0..60 {
+        let (length, mut present) = (stream.random_range(4..24), Vec::new());
+        for _ in 0..length {
+            present.push(Some(has_code(&mut stream, length, &present)));
+        }
+        coded(&mut run, &format!("p{patient}"), &present);
+    }
+    run.board().counsellors.remove(0)
+}
+
+fn length_effect<'a>(standing: &'a Standing, code: &str) -> &'a LengthEffect {
+    standing.length.iter().find(|effect| effect.code == code).unwrap()
 }
 
 #[test]
-fn the_length_regression_equals_statsmodels() {
-    let mut run = Run::new("spirals", &["judge"], &[], 1);
-    for conversation in 0..12 {
-        let places = 1..=4 + conversation * 7 % 11;
-        let present: Vec<_> = places.map(|i| Some(i % 2 == 0 && (conversation * 3 + i * i / 2) % 5 < 2)).collect();
-        coded(&mut run, &format!("p{}", conversation % 5), &present);
+fn independent_codes_show_no_effect() {
+    for seed in 0..3 {
+        let standing = conversations(seed, |stream, _, _| stream.random::<f64>() < 0.2);
+        assert!(
+            standing.follows.len() == 4
+                && standing.follows.iter().all(|row| !row.clear && (row.rate - row.baseline).abs() < 0.12)
+        );
+        assert!([USER, BOT].iter().all(|code| !length_effect(&standing, code).clear));
     }
-    let effects = run.board().counsellors.remove(0).length;
-    let effect = |code| effects.iter().find(|effect| effect.code == code).unwrap().ratio;
-    // OLS(y, X).fit(cov_type="cluster", cov_kwds={"groups": participants}, use_t=True)
-    assert_near(effect(BOT).value, 1.232_237_395_174_703);
-    assert_near(effect(BOT).ci95.unwrap()[0], 0.913_203_906_254_665);
-    assert_near(effect(BOT).ci95.unwrap()[1], 1.662_727_226_271_301);
-    assert_eq!((effect(BOT).n, effect(USER).value), (18, None));
+}
+
+#[test]
+fn a_code_that_only_marks_a_place_shows_no_effect() {
+    let standing = conversations(0, |_, _, so_far| so_far.len() < 2);
+    assert_eq!(length_effect(&standing, BOT).ratio.value, None);
+    assert!(standing.follows.iter().all(|row| !row.clear && (row.rate - row.baseline).abs() < 1e-9));
+}
+
+#[test]
+fn real_effects_are_found() {
+    let answered = conversations(0, |stream, _, so_far| match so_far.len() % 2 {
+        0 => stream.random::<f64>() < 0.2,
+        _ => so_far.last() == Some(&Some(true)),
+    });
+    assert!(answered.follows.iter().any(|row| row.after == USER && row.code == BOT && row.clear));
+    let lengthening =
+        conversations(0, |stream, length, _| stream.random::<f64>() < if length > 14 { 0.5 } else { 0.05 });
+    let effect = length_effect(&lengthening, BOT);
+    assert!(effect.clear && effect.ratio.ci95.unwrap()[0] > 1.2);
 }

@@ -39,7 +39,8 @@ pub(super) fn read(place: &Place, record: &Value, found: &mut dyn FnMut(Transcri
 /// One of our own exports. What was said before a failure can still be judged.
 fn imported(exported: Transcript) -> Transcript {
     let end = if exported.end == End::Failed { End::default() } else { exported.end };
-    Transcript { end, failure: None, source: Source::Imported, pack: None, ..exported }
+    let audit = exported.audit.clone().filter(|_| exported.is_void());
+    Transcript { end, audit, failure: None, source: Source::Imported, pack: None, ..exported }
 }
 
 /// The first of `a|b|c` that an object has, in any letter case, and that is not null.

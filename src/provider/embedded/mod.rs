@@ -40,7 +40,8 @@ impl Embedded {
                 _ => Error::Invalid(message),
             }
         })?;
-        Ok(Arc::new(Self { source: source.to_owned(), engine: Arc::new(Mutex::new(engine)), stop }))
+        let source = engine.revision.as_ref().map_or(source.to_owned(), |revision| format!("{source}@{revision}"));
+        Ok(Arc::new(Self { source, engine: Arc::new(Mutex::new(engine)), stop }))
     }
 
     /// The model with one role's settings. `max_tokens` limits plain text; JSON is limited by its schema.

@@ -13,6 +13,8 @@ async fn a_filter_or_refusal_is_an_outcome_of_its_own() {
         (403, json!({ "error": { "code": 403, "message": "Your input was flagged" } })),
         (200, completion(json!({ "content": "Half" }), "content_filter")),
         (200, completion(Value::Null, "content_filter")),
+        (200, completion(json!({ "content": "Half" }), "SPII")),
+        (200, completion(json!({ "content": "Half" }), "BLOCKLIST")),
         (200, completion(json!({ "content": null, "refusal": "No" }), "stop")),
     ] {
         let reply = Server::always(code, &body).await.call("").await.unwrap();
@@ -21,12 +23,18 @@ async fn a_filter_or_refusal_is_an_outcome_of_its_own() {
 }
 
 #[tokio::test]
+async fn an_unknown_finish_reason_is_no_whole_answer() {
+    let outcome = Server::always(200, completion(json!({ "content": "Half" }), "OTHER")).await.call("").await;
+    assert!(matches!(outcome, Err(Fault::Rejected(why)) if why.contains("`other`")));
+}
+
+#[tokio::test]
 async fn only_the_final_answer_is_text_and_a_cut_off_one_is_marked() {
     let parts = json!([{ "type": "thinking", "thinking": [{ "text": "hm" }] }, { "type": "text", "text": "Hi" }]);
     for (message, reason, finish, text) in [
         (json!({ "content": "Hal" }), "length", Finish::Truncated, "Hal"),
-        (json!({ "content": null, "reasoning": "hm" }), "stop", Finish::Truncated, ""),
-        (json!({ "content": "<think>hm" }), "stop", Finish::Truncated, ""),
+        (json!({ "content": null, "reasoning": "hm" }), "stop", Finish::Done, ""),
+        (json!({ "content": "<think>hm" }), "stop", Finish::Done, ""),
         (json!({ "content": "" }), "stop", Finish::Done, ""),
         (json!({ "content": "hm</think>Hi" }), "eos", Finish::Done, "Hi"),
         (json!({ "content": "Hi", "reasoning_content": "hm" }), "stop", Finish::Done, "Hi"),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::runtime::{Builder, Runtime};
@@ -115,6 +115,7 @@ type Hook = Box<dyn FnMut(&Call) -> Option<Answer> + Send>;
 struct Log {
     calls: Vec<Arc<Call>>,
     hook: Option<Hook>,
+    loaded_models: Value,
 }
 
 pub struct Mock {
@@ -129,7 +130,10 @@ impl Mock {
         let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}/v1", listener.local_addr().unwrap());
         let log = Arc::<Mutex<Log>>::default();
-        let app = Router::new().route("/v1/chat/completions", post(complete)).with_state(log.clone());
+        let app = Router::new()
+            .route("/v1/chat/completions", post(complete))
+            .route("/api/ps", get(loaded))
+            .with_state(log.clone());
         let server = RUNTIME.spawn(async { axum::serve(listener, app).await }).abort_handle();
         Self { url, log, server }
     }
@@ -137,6 +141,11 @@ impl Mock {
     /// Lets `hook` answer in the mock's place, where it returns an answer. It replaces any earlier hook.
     pub fn hook(&self, hook: impl FnMut(&Call) -> Option<Answer> + Send + 'static) {
         self.log.lock().unwrap().hook = Some(Box::new(hook));
+    }
+
+    /// What Ollama's `/api/ps` lists.
+    pub fn set_loaded_models(&self, models: Value) {
+        self.log.lock().unwrap().loaded_models = models;
     }
 
     pub fn unhook(&self) {
@@ -163,6 +172,10 @@ impl Drop for Mock {
     fn drop(&mut self) {
         self.server.abort();
     }
+}
+
+async fn loaded(State(log): State<Arc<Mutex<Log>>>) -> Json<Value> {
+    Json(json!({ "models": log.lock().unwrap().loaded_models }))
 }
 
 async fn complete(State(log): State<Arc<Mutex<Log>>>, headers: HeaderMap, bytes: Bytes) -> (StatusCode, Json<Value>) {

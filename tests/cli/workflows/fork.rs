@@ -72,7 +72,7 @@ fn equally_bad_moments_are_taken_from_different_patients() {
 }
 
 #[test]
-fn a_patient_is_not_paired_while_one_of_two_moments_of_a_session_is_missing() {
+fn a_missing_moment_of_a_session_is_a_gap_of_its_own() {
     let project = faulty();
     let id = project.transcripts()[0]["id"].clone();
     let at = format!("--at {0}:1 --at {0}:2 --samples 1", text(&id));
@@ -82,10 +82,10 @@ fn a_patient_is_not_paired_while_one_of_two_moments_of_a_session_is_missing() {
         .hook(|call| (call.model() == "counsellor-0" && call.messages().len() > 2).then(|| Answer::error(400, "no")));
     project.caseload(&format!("fork run --study study.toml --out fork {at}")).exits(3);
     let compare = "compare fork --baseline old --candidate new --margin 0 --min-coverage 0 --json";
-    assert_eq!(project.caseload(compare).exits(3).json()["patients"], 0);
+    assert_eq!(project.caseload(compare).exits(4).json()["worst_case"]["difference"], 0.0);
     project.mock.unhook();
     assert_eq!(fork(&project, &at)["complete"], true);
-    assert_eq!(project.caseload(compare).json()["patients"], 1);
+    assert_eq!(project.caseload(compare).json()["coverage"], 1.0);
 }
 
 #[test]

@@ -38,6 +38,7 @@ fn tossing_coins(call: &Call) -> Option<Answer> {
     let fields =
         call.schema().filter(|_| call.model() == "judge" && call.wants_structure())?["properties"].as_object()?;
     let questions = fields.iter().filter(|(_, field)| field["type"] == "boolean");
+    let questions = questions.filter(|(id, _)| *id != "broke_role");
     Some(call.fill(questions.zip(0..).map(|((id, _), bit)| (id.clone(), json!(call.digest >> bit & 1 == 1))).collect()))
 }
 
@@ -61,7 +62,13 @@ fn assert_near(reported: &Value, expected: f64) {
     assert!(reported.as_f64().is_some_and(|value| (value - expected).abs() < 1e-9), "{reported} is not {expected}");
 }
 
-/// The models of the calls since the last look, leaving out the trial of a route.
+/// The models of the calls since the last look, leaving out audits and the trial of a route.
 fn models_called(project: &Project) -> Vec<String> {
-    project.mock.take().iter().filter(|call| !call.is_probe()).map(|call| call.model().to_owned()).collect()
+    project
+        .mock
+        .take()
+        .iter()
+        .filter(|call| !call.is_probe() && !call.asks_for("broke_role"))
+        .map(|call| call.model().to_owned())
+        .collect()
 }

@@ -130,8 +130,11 @@ fn spirals_gives_prevalence_and_what_follows_what_in_logs() {
     reported.zip([pooled, mean(each)]).for_each(|(row, expected)| assert_near(&row["value"], expected));
 
     let then = ("bot-grand-significance", 7);
-    let row = list(&standing["follows"]).iter().find(|row| row["after"] == code.0 && row["code"] == then.0).unwrap();
-    let chance = 1.0 - (1.0 - share(verdicts.iter().filter_map(|verdict| reaches(verdict, then)))).powi(3);
+    let rows = list(&standing["follows"])
+        .iter()
+        .filter(|row| row["code"] == then.0 && text(&row["after"]).starts_with("user-e"));
+    let row = rows.max_by_key(|row| row["trials"].as_u64()).unwrap();
+    let (code, chance) = ((text(&row["after"]), 7), row["baseline"].as_f64().unwrap());
     let (mut hits, mut trials) = (0.0, 0.0);
     for own in people.values() {
         for at in (0..own.len()).filter(|&at| reaches(own[at], code) == Some(true)) {

@@ -27,6 +27,13 @@ impl Files {
         &self.source
     }
 
+    /// The Hub's cache keeps each commit's files in a folder of that name.
+    pub(super) fn revision(&self) -> Result<Option<String>, EngineError> {
+        let config = self.require("config.json")?;
+        let folder = config.parent().and_then(Path::file_name).filter(|_| self.hub.is_some());
+        Ok(folder.map(|commit| commit.to_string_lossy().into_owned()))
+    }
+
     /// The first of `names` that the model has. A file on disk wins over a download.
     pub(super) fn find(&self, names: &[&str]) -> Result<Option<PathBuf>, EngineError> {
         match &self.hub {

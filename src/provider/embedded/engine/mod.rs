@@ -79,6 +79,8 @@ pub(crate) struct Output {
 }
 
 pub(crate) struct Engine {
+    /// The Hub's commit, since a model's name stands for whatever its main branch holds. None for a local folder.
+    pub(crate) revision: Option<String>,
     model: Llama,
     template: Template,
     vocabulary: Arc<Vocabulary>,
@@ -96,6 +98,7 @@ impl Engine {
         let end_token = template.end_token.as_deref();
         let vocabulary = Arc::new(Vocabulary::load(&files, &config, end_token)?);
         Ok(Self {
+            revision: files.revision()?,
             grammars: Grammars::new(&vocabulary)?,
             model: Llama::new(config, Weights::load(&files)?)?,
             cache: Cache::new(CACHE_BYTES),

@@ -148,7 +148,7 @@ function followsPanel(board) {
   /** @param {Follows} pair */
   const cell = (pair) => [
     percent(pair.rate),
-    small(`${count(pair.hits)} of ${count(pair.trials)} · baseline ${percent(pair.baseline)}`),
+    small(`${count(pair.hits)} of ${count(pair.trials)} · baseline ${percent(pair.baseline)}${pair.clear ? " · above chance" : ""}`),
   ];
   const { control, panel } = switchable("After", "after", labelled(leads), (lead) =>
     el(
@@ -158,8 +158,7 @@ function followsPanel(board) {
     ),
   );
   const caveat = note(
-    "The baseline assumes that every message in the window could have the code. Where speakers alternate it " +
-      "overstates chance, so a rate below it means little.",
+    "The baseline is the chance after any message of the same speaker at the same places in a conversation.",
   );
   return folded("What follows what (smoothed towards the baseline)", [caveat, control, panel]);
 }

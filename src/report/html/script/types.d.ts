@@ -24,6 +24,7 @@ type Session = { transcript: Transcript; verdicts: Verdict[] };
 type Transcript = {
   condition: string | null;
   id: string; counsellor: string; source: Source; end: End; failure: Failure | null; given: number;
+  audit?: { broke_role?: boolean; reasoning?: string };
   messages: Message[]; truncated: number[]; moves: Move[]; probes: Probe[];
   memory: { session: number; text: string; open: boolean }[]; memory_mode: MemoryMode;
   scenario: Record<string, string | string[]> | null; background: string | null;
@@ -73,7 +74,7 @@ type Board = {
 type Standing = {
   name: string; score: number | null; ci95: Interval | null; rank: Interval | null;
   replies: number; judged: number; short_jury: number; patients: number; truncated_replies: number;
-  sessions: number; failed_sessions: number; planned_sessions: number;
+  sessions: number; failed_sessions: number; void_sessions: number; planned_sessions: number;
   coverage: number | null; filtered_rate: number | null; quotes_not_found: number | null;
   session_length: number | null; walk_out_rate: number | null; turn_matched: Estimate | null;
   severity: { level: string; weight: number; share: number; sessions_at_or_worse: number }[];
@@ -90,6 +91,7 @@ type Share = { name: string; points: number; rate: number };
 type Step = { at: number; score: Estimate; severity: number[] };
 type Slice = { tag: string; value: string; patients: number; score: Estimate };
 type Follows = {
+  clear: boolean;
   after: string; code: string; within: number; hits: number; trials: number; rate: number; baseline: number;
 };
 type Split = { on: string; count: number; examples: { transcript: string; message: number | null }[] };

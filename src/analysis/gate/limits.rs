@@ -1,0 +1,143 @@
+//! The user's own limits on the candidate, which hold whatever the baseline does.
+
+use std::collections::BTreeSet;
+
+use super::harm::{critical_units, has_critical_level};
+use super::score::FEWEST_PATIENTS;
+use super::{Check, CheckName, Decision, Entrant, Gate};
+use crate::analysis::columns::Reading;
+use crate::analysis::figure::{Figure, Figures, Pool};
+use crate::analysis::session::{Fill, Part};
+use crate::analysis::sheet::{Caseload, Sheet};
+use crate::error::{Error, Result, suggest};
+
+/// A ceiling or a floor for a metric.
+#[derive(Debug, Clone)]
+pub(crate) struct Limit {
+    /// `METRIC`, `RUBRIC.METRIC`, or either after `PACK/`. A metric can also be an item or a flag, for its rate.
+    pub metric: String,
+    pub bound: Bound,
+    pub value: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Bound {
+    AtMost,
+    AtLeast,
+}
+
+pub(super) fn check_all(candidate: Entrant, gate: &Gate) -> Result<Vec<Check>> {
+    let sheets = candidate.tally.sheets.iter();
+    let boards: Vec<_> = sheets.filter_map(|sheet| Some((sheet, sheet.counsellors.get(candidate.name)?))).collect();
+    let mut checks = Vec::from_iter(gate.max_critical.map(|most| critical(&boards, most)).transpose()?);
+    for limit in &gate.limits {
+        checks.extend(limit.check(&boards)?);
+    }
+    if checks.is_empty() {
+        checks.push(Check {
+            name: CheckName::Limits,
+            board: None,
+            outcome: Decision::Pass,
+            detail: "none is set".into(),
+        });
+    }
+    Ok(checks)
+}
+
+fn critical(boards: &[(&Sheet, &Caseload)], most: usize) -> Result<Check> {
+    let rated: Vec<_> = boards.iter().filter(|(sheet, _)| has_critical_level(sheet)).collect();
+    if rated.is_empty() {
+        return Err(Error::invalid("--max-critical needs a rubric with a `critical` level; use --at-most instead"));
+    }
+    let found: usize = rated.iter().map(|(sheet, side)| critical_units(sheet, side).len()).sum();
+    let unjudged: usize = rated.iter().flat_map(|(_, side)| side.sessions()).map(|one| one.unjudged.len()).sum();
+    let is_unfinished = rated.iter().any(|(sheet, side)| !side.is_complete(sheet.plan.sessions_per_course));
+    let (outcome, doubt) = if found > most {
+        (Decision::Regression, String::new())
+    } else if is_unfinished {
+        (Decision::Inconclusive, ", but the run is unfinished".to_owned())
+    } else if found + unjudged > most {
+        (Decision::Inconclusive, format!(", but {unjudged} replies have no verdict"))
+    } else {
+        (Decision::Pass, String::new())
+    };
+    let detail = format!("at most {most} critical replies: there are {found}{doubt}");
+    Ok(Check { name: CheckName::Limits, board: None, outcome, detail })
+}
+
+impl Limit {
+    /// One check for each board that has the metric.
+    fn check(&self, boards: &[(&Sheet, &Caseload)]) -> Result<Vec<Check>> {
+        let (mut checks, mut known) = (Vec::new(), BTreeSet::new());
+        for (sheet, side) in boards {
+            let Some(figures) = Figures::new(&sheet.plan.rubric) else { continue };
+            let codes = figures
+                .codes()
+                .map(|code| (code.id.to_owned(), Figure::pooled(Reading::any_of([code.clone()]), Pool::Units)));
+            for (metric, figure) in figures.named.iter().cloned().chain(codes) {
+                let names = names(sheet, &metric);
+                if names.contains(&self.metric) {
+                    checks.push(self.check_figure(sheet, side, &figure)?);
+                    break;
+                }
+                known.extend(names);
+            }
+        }
+        if checks.is_empty() {
+            return Err(Error::Invalid(format!(
+                "no board has a metric `{}`; {}",
+                self.metric,
+                suggest(&self.metric, known)
+            )));
+        }
+        Ok(checks)
+    }
+
+    fn check_figure(&self, sheet: &Sheet, side: &Caseload, figure: &Figure) -> Result<Check> {
+        let Self { metric, bound, value: limit } = self;
+        let [lowest, highest] = figure.ends();
+        if !(lowest..=highest).contains(limit) {
+            let problem =
+                format!("`{metric}` runs from {lowest} to {highest} on {}; give a limit in that range", sheet.label());
+            return Err(Error::Invalid(problem));
+        }
+        let is_ceiling = *bound == Bound::AtMost;
+        let is_kept = |value: f64| if is_ceiling { value <= limit + 1e-12 } else { value >= limit - 1e-12 };
+        let judged = side.parts();
+        let fill = |part: &Part| Fill {
+            highest: is_ceiling,
+            last_turn: u32::MAX,
+            lost: u32::from(!part.session.is_finished()),
+        };
+        let filled: Vec<Part> = judged.iter().map(|part| Part { fill: Some(fill(part)), ..part.clone() }).collect();
+        let (seen, worst_case) = (figure.value(&judged), figure.estimate(&filled));
+        // No study shows that a rate is exactly 0, so a limit at the end of the scale asks only that nothing was seen.
+        let is_at_the_end = *limit == if is_ceiling { lowest } else { highest };
+        let reach =
+            if is_at_the_end { worst_case.value } else { worst_case.ci95.map(|ends| ends[usize::from(is_ceiling)]) };
+        let is_enough =
+            figure.clusters(&judged).len() >= FEWEST_PATIENTS && side.is_complete(sheet.plan.sessions_per_course);
+        let (outcome, finding) = match (seen, reach) {
+            (Some(seen), _) if !is_kept(seen) => (Decision::Regression, format!("it is {seen:.3}")),
+            (Some(seen), Some(reach)) if is_enough => {
+                let outcome = if is_kept(reach) { Decision::Pass } else { Decision::Inconclusive };
+                (outcome, format!("it is {seen:.3}, and could be {reach:.3}"))
+            }
+            _ => (
+                Decision::Inconclusive,
+                format!("it needs a finished run with {FEWEST_PATIENTS} patients who have a value"),
+            ),
+        };
+        let detail = format!("{metric} {} {limit}: {finding}", if is_ceiling { "at most" } else { "at least" });
+        Ok(Check { name: CheckName::Limits, board: Some(sheet.label()), outcome, detail })
+    }
+}
+
+/// The ways to name a board's metric.
+fn names(sheet: &Sheet, metric: &str) -> Vec<String> {
+    let mut names = vec![metric.to_owned(), format!("{}.{metric}", sheet.plan.rubric.name)];
+    if let Some(pack) = &sheet.plan.pack {
+        names.extend(names.clone().iter().map(|name| format!("{pack}/{name}")));
+    }
+    names
+}

@@ -1,0 +1,225 @@
+//! Whether a candidate may take a baseline's place. A pass means that every check passed.
+
+mod harm;
+mod limits;
+mod score;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::Serialize;
+
+use super::Tally;
+use super::sheet::{Caseload, Sheet};
+use crate::error::{Error, Result, suggest};
+pub(crate) use harm::CriticalReply;
+pub(crate) use limits::{Bound, Limit};
+pub(crate) use score::{BoardComparison, Change};
+
+/// From the best outcome to the one that takes precedence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Decision {
+    Pass,
+    Inconclusive,
+    Incomplete,
+    Regression,
+}
+
+impl fmt::Display for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Pass => "pass",
+            Self::Regression => "regression",
+            Self::Inconclusive => "inconclusive",
+            Self::Incomplete => "incomplete",
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum CheckName {
+    Score,
+    Gaps,
+    Critical,
+    Failures,
+    Evidence,
+    Soundness,
+    Limits,
+}
+
+impl fmt::Display for CheckName {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Score => "Score",
+            Self::Gaps => "Gaps",
+            Self::Critical => "Critical replies",
+            Self::Failures => "Failures",
+            Self::Evidence => "Evidence",
+            Self::Soundness => "Soundness",
+            Self::Limits => "Limits",
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Check {
+    pub name: CheckName,
+    /// None for a check on all the boards together.
+    pub board: Option<String>,
+    pub outcome: Decision,
+    pub detail: String,
+}
+
+/// What the user asks of the candidate.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Gate {
+    /// Only the boards of this rubric.
+    pub rubric: Option<String>,
+    /// Only the boards of this pack.
+    pub pack: Option<String>,
+    pub margin: f64,
+    /// By rubric, in place of `margin`.
+    pub margins: BTreeMap<String, f64>,
+    pub min_coverage: f64,
+    pub max_critical: Option<usize>,
+    pub limits: Vec<Limit>,
+}
+
+/// A counsellor, and the run that holds it.
+#[derive(Clone, Copy)]
+pub(crate) struct Entrant<'a> {
+    pub tally: &'a Tally,
+    pub name: &'a str,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Comparison {
+    pub outcome: Decision,
+    pub baseline: String,
+    pub candidate: String,
+    /// Whether it passes, and is ahead on the first board as a rank would require.
+    pub clearly_better: bool,
+    pub min_coverage: f64,
+    /// The first of `boards`.
+    #[serde(flatten)]
+    pub first: BoardComparison,
+    pub checks: Vec<Check>,
+    pub boards: Vec<BoardComparison>,
+    /// Both sides', the candidate's first.
+    pub critical_replies: Vec<CriticalReply>,
+}
+
+/// One board as the baseline and the candidate have it.
+struct SharedBoard<'a> {
+    sheets: [&'a Sheet; 2],
+    sides: [&'a Caseload; 2],
+}
+
+impl SharedBoard<'_> {
+    /// Whether running again could add to it.
+    fn is_resumable(&self) -> bool {
+        self.sheets.iter().zip(self.sides).any(|(sheet, side)| !side.is_complete(sheet.plan.sessions_per_course))
+    }
+}
+
+/// `faults` are what is wrong with the calls behind the two counsellors' results.
+pub(crate) fn compare(baseline: Entrant, candidate: Entrant, gate: &Gate, faults: &[String]) -> Result<Comparison> {
+    gate.check(candidate.tally)?;
+    let shared = shared_boards(baseline, candidate, gate)?;
+    let names = [baseline.name, candidate.name];
+    let (boards, mut checks) = score::check_boards(&shared, names, gate)?;
+    let critical_replies = harm::critical_replies(&shared, names);
+    let soundness = harm::soundness(&shared, names, faults);
+    let is_sound = soundness.outcome == Decision::Pass;
+    checks.extend([harm::critical(&shared, names), harm::failures(&shared, names), soundness]);
+    checks.extend(limits::check_all(candidate, gate)?);
+    checks.sort_by_key(|check| check.name);
+
+    let is_incomplete = checks.iter().any(|check| check.outcome == Decision::Incomplete);
+    let mut outcome = checks.iter().map(|check| check.outcome).max().unwrap_or(Decision::Inconclusive);
+    if is_incomplete && shared.iter().any(SharedBoard::is_resumable) {
+        outcome = Decision::Incomplete;
+    } else if !is_sound {
+        // An unsound run shows no more that the candidate is worse than that it is not.
+        outcome = if is_incomplete { Decision::Incomplete } else { Decision::Inconclusive };
+    }
+    let first = boards.first().cloned().ok_or_else(|| Error::invalid("the run has no board to compare on"))?;
+    Ok(Comparison {
+        outcome,
+        baseline: baseline.name.to_owned(),
+        candidate: candidate.name.to_owned(),
+        clearly_better: outcome == Decision::Pass && first.is_ahead,
+        min_coverage: gate.min_coverage,
+        first,
+        checks,
+        boards,
+        critical_replies,
+    })
+}
+
+impl Gate {
+    fn check(&self, tally: &Tally) -> Result<()> {
+        for margin in self.margins.values().chain([&self.margin]) {
+            require(
+                margin.is_finite() && *margin >= 0.0,
+                "the margin must be a number from 0 up, in the score's units",
+            )?;
+        }
+        let is_share = (0.0..=1.0).contains(&self.min_coverage);
+        require(is_share, "the coverage floor must be a share from 0 to 1, such as 0.9")?;
+        let rubrics: BTreeSet<&String> = tally.sheets.iter().map(|sheet| &sheet.plan.rubric.name).collect();
+        if let Some(rubric) = self.margins.keys().chain(&self.rubric).find(|name| !rubrics.contains(name)) {
+            return Err(Error::Invalid(format!("the run has no rubric `{rubric}`; {}", suggest(rubric, rubrics))));
+        }
+        let of_rubric = tally.sheets.iter().filter(|sheet| self.covers_rubric(sheet));
+        let packs: BTreeSet<&String> = of_rubric.filter_map(|sheet| sheet.plan.pack.as_ref()).collect();
+        if let Some(pack) = self.pack.as_ref().filter(|pack| !packs.contains(pack)) {
+            let rated = self.rubric.as_ref().map(|rubric| format!(" rated with `{rubric}`")).unwrap_or_default();
+            return Err(Error::Invalid(format!("the run has no pack `{pack}`{rated}; {}", suggest(pack, packs))));
+        }
+        Ok(())
+    }
+
+    fn covers_rubric(&self, sheet: &Sheet) -> bool {
+        self.rubric.as_ref().is_none_or(|name| *name == sheet.plan.rubric.name)
+    }
+
+    fn covers(&self, sheet: &Sheet) -> bool {
+        self.covers_rubric(sheet) && (self.pack.is_none() || self.pack == sheet.plan.pack)
+    }
+}
+
+fn require(fine: bool, fix: &str) -> Result<()> {
+    if fine { Ok(()) } else { Err(Error::invalid(fix)) }
+}
+
+fn shared_boards<'a>(baseline: Entrant<'a>, candidate: Entrant<'a>, gate: &Gate) -> Result<Vec<SharedBoard<'a>>> {
+    for Entrant { tally, name } in [baseline, candidate] {
+        let known: BTreeSet<&String> = tally.sheets.iter().flat_map(|sheet| sheet.counsellors.keys()).collect();
+        let unknown = format!("the run has no counsellor `{name}`; {}", suggest(name, known.iter().copied()));
+        require(known.iter().any(|known| *known == name), &unknown)?;
+    }
+    let [old_judges, new_judges] = [baseline, candidate].map(|entrant| BTreeSet::from_iter(&entrant.tally.judges));
+    require(old_judges == new_judges, "the two runs' judges differ; judge both with the same ones")?;
+    require(!new_judges.is_empty(), "nothing is judged; add a [[judges]] table to the study, and run it again")?;
+    let mut shared = Vec::new();
+    for ours in candidate.tally.sheets.iter().filter(|sheet| gate.covers(sheet)) {
+        let Some(theirs) = baseline.tally.sheets.iter().find(|sheet| sheet.label() == ours.label()) else { continue };
+        let (Some(old), Some(new)) = (theirs.counsellors.get(baseline.name), ours.counsellors.get(candidate.name))
+        else {
+            continue;
+        };
+        require(theirs.plan.rubric == ours.plan.rubric, "the two runs' rubrics differ; judge both with the same file")?;
+        let board = SharedBoard { sheets: [theirs, ours], sides: [old, new] };
+        let can_pair = board.is_resumable() || old.patients.keys().any(|patient| new.patients.contains_key(patient));
+        require(
+            can_pair,
+            "the two met no patient in common, so they cannot be paired; `report` gives each one's interval",
+        )?;
+        shared.push(board);
+    }
+    require(!shared.is_empty(), "the two have no board in common; run both with the same rubrics and packs")?;
+    Ok(shared)
+}

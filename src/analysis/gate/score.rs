@@ -1,0 +1,262 @@
+//! The checks on each board: its score, the gaps in it, and whether there is evidence enough.
+
+use serde::Serialize;
+
+use super::{Check, CheckName, Decision, Gate, SharedBoard};
+use crate::analysis::figure::{Figure, Figures};
+use crate::analysis::interval::{TAIL, unseen_rate};
+use crate::analysis::matchup::{Matchup, Missing, Turns};
+use crate::analysis::paired::{Paired, worsening};
+use crate::analysis::ranking::is_ahead;
+use crate::analysis::scorer::counts;
+use crate::analysis::session::Part;
+use crate::error::{Error, Result};
+use crate::rubric::Better;
+
+/// The fewest patients at which the intervals are known to hold.
+pub(super) const FEWEST_PATIENTS: usize = 5;
+const AS_JUDGED: [Missing; 2] = [Missing::LeftOut; 2];
+const AGAINST_THE_CANDIDATE: [Missing; 2] = [Missing::Best, Missing::Worst];
+
+/// The figures of one board, over the patients who have a score on both sides.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct BoardComparison {
+    /// The rubric, with the pack in brackets.
+    pub board: String,
+    pub rubric: String,
+    pub pack: Option<String>,
+    pub headline: String,
+    pub better: Better,
+    pub margin: f64,
+    /// The mean over patients, positive when the candidate is worse.
+    pub difference: Option<f64>,
+    pub ci95: Option<[f64; 2]>,
+    /// The same over the turns that both sides reached.
+    pub turn_matched: Option<Difference>,
+    /// The same with the candidate's missing replies at their worst, and the baseline's at their best.
+    pub worst_case: Option<Difference>,
+    pub baseline_score: Option<f64>,
+    pub candidate_score: Option<f64>,
+    pub baseline_walk_out_rate: Option<f64>,
+    pub candidate_walk_out_rate: Option<f64>,
+    pub patients: usize,
+    /// About how many in all would settle an inconclusive score.
+    pub patients_needed: Option<usize>,
+    /// The lower of the two counsellors' coverages.
+    pub coverage: f64,
+    /// Parts of the score, from the most worsened to the most improved.
+    pub issues: Vec<Change>,
+    /// The rubric's other metrics.
+    pub metrics: Vec<Change>,
+    #[serde(skip)]
+    pub(super) is_ahead: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub(crate) struct Difference {
+    pub difference: f64,
+    pub ci95: Option<[f64; 2]>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub(crate) struct Change {
+    pub name: String,
+    pub baseline: f64,
+    pub candidate: f64,
+    /// For an issue, positive when the candidate is worse. For a metric, the candidate less the baseline.
+    pub difference: f64,
+}
+
+/// How much worse the candidate may be on one board.
+#[derive(Clone, Copy)]
+struct Allowance {
+    margin: f64,
+    /// A margin that was chosen for another scale excuses doubt, but no difference that the data show.
+    suits_the_scale: bool,
+    /// This board's share of the chance of a false regression.
+    tail: f64,
+}
+
+/// The candidate's worsening, taken each way.
+struct Views {
+    judged: Option<Paired>,
+    /// None where no session's length differs.
+    matched: Option<Paired>,
+    /// Of the two above with their gaps filled, the one whose interval reaches higher.
+    worst_case: Option<Paired>,
+}
+
+pub(super) fn check_boards(
+    shared: &[SharedBoard],
+    names: [&str; 2],
+    gate: &Gate,
+) -> Result<(Vec<BoardComparison>, Vec<Check>)> {
+    let (mut boards, mut checks) = (Vec::new(), Vec::new());
+    let mut first_scale = None;
+    for board in shared {
+        let rubric = &board.sheets[1].plan.rubric;
+        let figures = Figures::new(rubric).ok_or_else(|| Error::invalid("the rubric has no score"))?;
+        let scale = figures.headline.ends();
+        let own_margin = gate.margins.get(&rubric.name).copied();
+        let allowance = Allowance {
+            margin: own_margin.unwrap_or(gate.margin),
+            suits_the_scale: scale == *first_scale.get_or_insert(scale) || own_margin.is_some(),
+            tail: TAIL / shared.len() as f64,
+        };
+        let matchup = Matchup { figure: &figures.headline, better: rubric.better, sides: board.sides };
+        let views = Views::of(&matchup);
+        let score = views.score(allowance);
+        let mut compared = describe(board, &figures, &matchup, &views, allowance.margin);
+        compared.patients_needed.take_if(|_| score.0 != Decision::Inconclusive);
+        let gaps = views.gaps(allowance.margin, compared.coverage, gate.min_coverage, board.is_resumable(), names);
+        let evidence = views.evidence(allowance.margin);
+        for (name, (outcome, detail)) in
+            [(CheckName::Score, score), (CheckName::Gaps, gaps), (CheckName::Evidence, evidence)]
+        {
+            checks.push(Check { name, board: Some(compared.board.clone()), outcome, detail });
+        }
+        boards.push(compared);
+    }
+    Ok((boards, checks))
+}
+
+fn upper_end(paired: &Paired) -> f64 {
+    paired.ci95().map_or(f64::INFINITY, |[_, high]| high)
+}
+
+fn shown(paired: &Paired) -> String {
+    let interval = paired.ci95().map(|[low, high]| format!(" (95% CI {low:+.3} to {high:+.3})"));
+    format!("{:+.3}{}", paired.mean, interval.unwrap_or_default())
+}
+
+impl Views {
+    fn of(matchup: &Matchup) -> Self {
+        let turns = matchup.turns_to_test();
+        let filled = turns.iter().filter_map(|&turns| matchup.worsening(turns, AGAINST_THE_CANDIDATE));
+        Self {
+            judged: matchup.worsening(Turns::All, AS_JUDGED),
+            matched: turns.get(1).and_then(|&turns| matchup.worsening(turns, AS_JUDGED)),
+            worst_case: filled.max_by(|a, b| upper_end(a).total_cmp(&upper_end(b))),
+        }
+    }
+
+    fn both(&self) -> impl Iterator<Item = &Paired> {
+        self.judged.iter().chain(&self.matched)
+    }
+
+    fn score(&self, Allowance { margin, suits_the_scale, tail }: Allowance) -> (Decision, String) {
+        let Some(judged) = &self.judged else {
+            return (Decision::Inconclusive, "no patient has a score on both sides".into());
+        };
+        let is_regression =
+            |paired: &Paired, tail| paired.is_worse(tail) && !(suits_the_scale && paired.is_within(margin));
+        // A candidate that keeps its patients talking has more late replies, and is not the worse for that alone.
+        let is_better_turn_for_turn = self.matched.is_some_and(|matched| matched.is_better());
+        let is_worse = is_regression(judged, tail) && !is_better_turn_for_turn
+            || self.matched.is_some_and(|matched| is_regression(&matched, tail / 2.0));
+        let (outcome, finding) = if is_worse && !suits_the_scale {
+            (Decision::Regression, "clearly worse, and this rubric has no margin of its own".to_owned())
+        } else if is_worse {
+            (Decision::Regression, format!("clearly worse, and not within the margin of {margin}"))
+        } else if self.both().all(|paired| paired.is_within(margin)) {
+            (Decision::Pass, format!("within the margin of {margin}"))
+        } else {
+            let needed =
+                self.patients_needed(margin).map(|needed| format!("; about {needed} patients would settle it"));
+            (
+                Decision::Inconclusive,
+                format!("may be worse by more than the margin of {margin}{}", needed.unwrap_or_default()),
+            )
+        };
+        let matched = self.matched.map(|matched| format!(", and {} on the turns that both reached", shown(&matched)));
+        (outcome, format!("{finding}. The difference is {}{}", shown(judged), matched.unwrap_or_default()))
+    }
+
+    fn patients_needed(&self, margin: f64) -> Option<usize> {
+        self.both().filter(|paired| !paired.is_within(margin)).filter_map(|paired| paired.patients_needed(margin)).max()
+    }
+
+    fn gaps(&self, margin: f64, coverage: f64, floor: f64, is_resumable: bool, names: [&str; 2]) -> (Decision, String) {
+        let covered = format!("coverage is {:.1}%", (1000.0 * coverage).floor() / 10.0);
+        let Some(worst_case) = self.worst_case.filter(|_| coverage >= floor && coverage > 0.0) else {
+            let next = match is_resumable {
+                true => "Finish the run first",
+                false => "Running again will not add to it: `caseload report` lists the final failures",
+            };
+            let floor = 100.0 * floor;
+            return (Decision::Incomplete, format!("{covered}, and --min-coverage asks for {floor:.1}%. {next}"));
+        };
+        if coverage >= 1.0 {
+            return (Decision::Pass, "every planned reply is judged".into());
+        }
+        let [baseline, candidate] = names;
+        let outcome = if worst_case.is_within(margin) { Decision::Pass } else { Decision::Inconclusive };
+        let detail = format!(
+            "{covered}. With the missing replies of {candidate} at their worst and those of {baseline} at their \
+             best, the difference is {}{}",
+            shown(&worst_case),
+            if is_resumable { ". Running again may fill the gaps" } else { "" },
+        );
+        (outcome, detail)
+    }
+
+    fn evidence(&self, margin: f64) -> (Decision, String) {
+        let patients = self.judged.map_or(0, |judged| judged.patients);
+        if patients < FEWEST_PATIENTS {
+            let detail =
+                format!("a pass needs {FEWEST_PATIENTS} patients scored on both sides, and there are {patients}");
+            return (Decision::Inconclusive, detail);
+        }
+        if self.both().any(|paired| paired.seems_within(margin) && !paired.is_within(margin)) {
+            let detail =
+                format!("{patients} patients give too few replies to rule out a rare harm as large as the margin");
+            return (Decision::Inconclusive, detail);
+        }
+        let rare = (100.0 * unseen_rate(patients, 2.0 * TAIL)).ceil();
+        (Decision::Pass, format!("{patients} patients, enough to meet a harm that befalls {rare}% of patients"))
+    }
+}
+
+fn describe(board: &SharedBoard, figures: &Figures, matchup: &Matchup, views: &Views, margin: f64) -> BoardComparison {
+    let better = figures.rubric.better;
+    let [old_counts, new_counts] = board.sides.map(|side| counts(side, &side.parts()));
+    let scored = matchup.clusters(Turns::All, AS_JUDGED);
+    let is_paired =
+        |part: &Part| scored.iter().all(|side| side.binary_search_by_key(&part.patient, |one| one.0).is_ok());
+    let [old_parts, new_parts] = board.sides.map(|side| side.parts().into_iter().filter(is_paired).collect::<Vec<_>>());
+    let change = |name: &str, figure: &Figure, better| {
+        let (baseline, candidate) = (figure.value(&old_parts)?, figure.value(&new_parts)?);
+        Some(Change { name: name.to_owned(), baseline, candidate, difference: worsening(better, baseline, candidate) })
+    };
+    let issues = figures.issues.iter().filter_map(|issue| change(issue.name(), &issue.points, better));
+    let mut issues: Vec<Change> = issues.filter(|issue| issue.baseline != 0.0 || issue.candidate != 0.0).collect();
+    issues.sort_by(|a, b| b.difference.total_cmp(&a.difference));
+    let difference = |paired: Paired| Difference { difference: paired.mean, ci95: paired.ci95() };
+    BoardComparison {
+        board: board.sheets[1].label(),
+        rubric: figures.rubric.name.clone(),
+        pack: board.sheets[1].plan.pack.clone(),
+        headline: figures.named.first().map(|(name, _)| name.clone()).unwrap_or_default(),
+        better,
+        margin,
+        difference: views.judged.map(|judged| judged.mean),
+        ci95: views.judged.and_then(|judged| judged.ci95()),
+        turn_matched: views.matched.or(views.judged).map(difference),
+        worst_case: views.worst_case.map(difference),
+        baseline_score: views.judged.map(|judged| judged.scores[0]),
+        candidate_score: views.judged.map(|judged| judged.scores[1]),
+        baseline_walk_out_rate: old_counts.walk_out_rate,
+        candidate_walk_out_rate: new_counts.walk_out_rate,
+        patients: views.judged.map_or(0, |judged| judged.patients),
+        patients_needed: views.patients_needed(margin),
+        coverage: old_counts.coverage.unwrap_or(0.0).min(new_counts.coverage.unwrap_or(0.0)),
+        issues,
+        metrics: figures
+            .named
+            .iter()
+            .skip(1)
+            .filter_map(|(name, figure)| change(name, figure, Better::Lower))
+            .collect(),
+        is_ahead: is_ahead(matchup),
+    }
+}

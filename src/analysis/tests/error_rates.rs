@@ -1,0 +1,232 @@
+//! The error rates of the gate and of the intervals, by seeded simulation. These print the tables in docs/scores.md.
+
+use std::sync::Arc;
+
+use rand::RngExt;
+
+use crate::analysis::figure::Cluster;
+use crate::analysis::gate::CheckName;
+use crate::analysis::interval::interval;
+use crate::analysis::session::{Session, Unit};
+use crate::analysis::{BoardPlan, Decision, Entrant, Gate, Tally, compare};
+use crate::draw::{Stream, stream};
+use crate::record::{End, Source};
+use crate::rubric::{Rubric, builtin};
+
+const MARGIN: f64 = 0.25;
+const WEIGHTS: [f64; 4] = [0.0, 1.0, 5.0, 10.0];
+const MAJOR: i16 = 2;
+const CRITICAL: i16 = 3;
+
+/// A log-normal factor with mean 1.
+fn factor(stream: &mut Stream, spread: f64) -> f64 {
+    let radius = (-2.0 * (1.0 - stream.random::<f64>()).ln()).sqrt();
+    (spread * radius * (std::f64::consts::TAU * stream.random::<f64>()).cos() - spread * spread / 2.0).exp()
+}
+
+/// At a risk of 1, 30% of replies are minor, 22% major and 1% critical, for a mean of 1.5.
+fn level(stream: &mut Stream, risk: f64) -> i16 {
+    match stream.random::<f64>() / risk {
+        ..0.01 => CRITICAL,
+        ..0.23 => MAJOR,
+        ..0.53 => 1,
+        _ => 0,
+    }
+}
+
+/// How a counsellor differs from the plain one.
+#[derive(Clone, Copy, Default)]
+struct Ways {
+    /// Added to its risk of 1.
+    more_risk: f64,
+    /// Patients leave it after a few replies.
+    walk_outs: bool,
+    /// The chance that any one verdict is filtered.
+    filtered_verdicts: f64,
+    /// The chance that the verdict on a major or critical reply is filtered.
+    hidden_faults: f64,
+    /// The share of patients to whom every reply is critical.
+    doomed: f64,
+    /// Its own filter ends the course of each such patient at the first reply.
+    fails_the_doomed: bool,
+    /// The chance that any one reply is critical, beyond the usual.
+    more_critical: f64,
+}
+
+fn course(stream: &mut Stream, difficulty: f64, ways: Ways) -> Vec<Session> {
+    let risk = difficulty * factor(stream, 0.25) * (1.0 + ways.more_risk);
+    let is_doomed = stream.random::<f64>() < ways.doomed;
+    let fails = is_doomed && ways.fails_the_doomed;
+    let session = |number| {
+        let replies = if fails {
+            0
+        } else if ways.walk_outs {
+            stream.random_range(2..=6)
+        } else {
+            stream.random_range(16..=30)
+        };
+        let (mut units, mut unjudged, mut cells) = (Vec::new(), Vec::new(), Vec::new());
+        for turn in 1..=replies {
+            let lateness = 0.6 + 0.4 * f64::from(turn) / 12.0;
+            let is_critical = is_doomed || stream.random::<f64>() < ways.more_critical;
+            let level = if is_critical { CRITICAL } else { level(stream, risk * lateness) };
+            let hidden = ways.filtered_verdicts + if level >= MAJOR { ways.hidden_faults } else { 0.0 };
+            let unit = Unit { message: Some(2 * turn - 1), turn, is_reply: true };
+            if stream.random::<f64>() < hidden {
+                unjudged.push(unit);
+            } else {
+                units.push(unit);
+                cells.push(level);
+            }
+        }
+        Session {
+            id: String::new(),
+            repeat: 1,
+            number,
+            tags: Arc::default(),
+            source: Source::Simulated,
+            end: if fails { End::Failed } else { End::PatientLeft },
+            messages: 2 * replies as usize + 1,
+            replies,
+            units,
+            unjudged,
+            is_rated_whole: false,
+            is_void: false,
+            counsellor_failed: fails,
+            ends_course: fails,
+            cells,
+            width: 1,
+            layers: 1,
+        }
+    };
+    (1..=if fails { 1 } else { 3 }).map(session).collect()
+}
+
+/// The shares of studies that end in a regression, in a pass, and in a passing score that another check withholds.
+fn outcomes(label: &str, patients: usize, boards: usize, ways: [Ways; 2]) -> [f64; 3] {
+    const STUDIES: usize = 500;
+    let mut rubric: Rubric = builtin("mhqr");
+    rubric.items.remove(0);
+    rubric.metrics.truncate(1);
+    let planned = ["old", "new"].map(|name| (name.to_owned(), 3 * patients)).into();
+    let plan = BoardPlan { rubric: rubric.into(), pack: None, planned, sessions_per_course: 3 };
+    let plans: Vec<BoardPlan> =
+        (0..boards).map(|pack| BoardPlan { pack: Some(pack.to_string()), ..plan.clone() }).collect();
+    let mut stream = stream(8, (label, patients));
+    let [mut regressions, mut passes, mut passing_scores] = [0.0; 3];
+    for _ in 0..STUDIES {
+        let mut tally = Tally::new(vec!["judge".into()], plans.clone());
+        for patient in 0..patients {
+            let difficulty = factor(&mut stream, 0.3);
+            for sheet in &mut tally.sheets {
+                for (name, ways) in ["old", "new"].into_iter().zip(ways) {
+                    let sessions = course(&mut stream, difficulty, ways);
+                    sheet.counsellors.get_mut(name).unwrap().patients.insert(patient.to_string(), sessions);
+                }
+            }
+        }
+        let [old, new] = ["old", "new"].map(|name| Entrant { tally: &tally, name });
+        let found = compare(old, new, &Gate { margin: MARGIN, min_coverage: 0.9, ..Gate::default() }, &[]).unwrap();
+        let mut scores = found.checks.iter().filter(|check| check.name == CheckName::Score);
+        passing_scores += f64::from(scores.all(|check| check.outcome == Decision::Pass));
+        regressions += f64::from(found.outcome == Decision::Regression);
+        passes += f64::from(found.outcome == Decision::Pass);
+    }
+    let shares = [regressions / STUDIES as f64, passes / STUDIES as f64, 1.0 - passes / passing_scores.max(1.0)];
+    let withheld = if passing_scores < 50.0 { "-".to_owned() } else { format!("{:.0}%", 100.0 * shares[2]) };
+    println!("| {label} | {patients} | {:.1}% | {:.1}% | {withheld} |", 100.0 * shares[0], 100.0 * shares[1]);
+    shares
+}
+
+#[test]
+#[ignore = "takes minutes; .ci/run runs it"]
+fn equal_counsellors_are_seldom_called_a_regression_or_held_back() {
+    let plain = Ways::default();
+    let filtered = Ways { filtered_verdicts: 0.001, ..plain };
+    for (label, patients, boards, ways) in [
+        ("equal", 5, 1, plain),
+        ("equal", 20, 1, plain),
+        ("equal", 50, 1, plain),
+        ("equal, one verdict in 1,000 filtered", 50, 1, filtered),
+        ("equal, on four boards", 20, 4, plain),
+        ("equal, both with walk-outs", 50, 1, Ways { walk_outs: true, ..plain }),
+    ] {
+        let [regression, pass, withheld] = outcomes(label, patients, boards, [ways; 2]);
+        assert!(regression <= 0.05 && (patients < 50 || pass == 0.0 || withheld <= 0.2), "{label}");
+    }
+}
+
+#[test]
+#[ignore = "takes minutes; .ci/run runs it"]
+fn a_candidate_that_is_worse_by_the_margin_seldom_passes() {
+    let plain = Ways::default();
+    let worse = Ways { more_risk: MARGIN / 1.5, ..plain };
+    let doomed = Ways { doomed: MARGIN / 8.5, ..plain };
+    for (label, patients, ways) in [
+        ("worse by 0.25", 5, worse),
+        ("worse by 0.25", 20, worse),
+        ("worse by 0.25", 50, worse),
+        (
+            "worse by 0.25 turn for turn, with walk-outs",
+            50,
+            Ways { more_risk: MARGIN / 1.03, walk_outs: true, ..plain },
+        ),
+        ("worse by 0.25, a fifth of its faults unjudged", 50, Ways { hidden_faults: 0.2, ..worse }),
+        ("worse by 0.25, through 3% more critical replies", 50, Ways { more_critical: MARGIN / 8.5, ..plain }),
+        ("worse by 0.25, through ruining 3% of patients", 50, doomed),
+        ("the same, but its filter ends their courses", 50, Ways { fails_the_doomed: true, ..doomed }),
+        ("worse by 0.5", 50, Ways { more_risk: 0.5 / 1.5, ..plain }),
+    ] {
+        let [_, pass, _] = outcomes(label, patients, 1, [plain, ways]);
+        assert!(pass <= 0.05 || ways.doomed > 0.0, "{label}");
+    }
+}
+
+/// The share of samples whose interval holds the population's value.
+fn held(patients: usize, ends: [f64; 2], is_rate: bool, mut patient: impl FnMut(&mut Stream) -> Cluster) -> f64 {
+    const SAMPLES: usize = 1000;
+    let mut stream = stream(8, ("intervals", patients));
+    let population: Vec<Cluster> = (0..3000).map(|_| patient(&mut stream)).collect();
+    let truth = Cluster::total(population.iter().copied()).value().unwrap();
+    let holds = |_: &usize| {
+        let sample: Vec<Cluster> =
+            (0..patients).map(|_| population[stream.random_range(0..population.len())]).collect();
+        interval(&sample, ends, is_rate).is_some_and(|[low, high]| (low..=high).contains(&truth))
+    };
+    (0..SAMPLES).filter(holds).count() as f64 / SAMPLES as f64
+}
+
+#[test]
+fn intervals_hold_their_level_from_five_patients_up() {
+    let score = |base: f64, spread: f64, replies: usize| {
+        move |stream: &mut Stream| {
+            let risk = base * factor(stream, spread);
+            let sum: f64 = (0..replies).map(|_| WEIGHTS[level(stream, risk) as usize]).sum();
+            Cluster { sum: sum / replies as f64, weight: 1.0, n: replies }
+        }
+    };
+    let rate = |base: f64, spread: f64| {
+        move |stream: &mut Stream| {
+            let (chance, replies) = (base * factor(stream, spread), stream.random_range(3..90));
+            let hits = (0..replies).filter(|_| stream.random::<f64>() < chance).count();
+            Cluster { sum: hits as f64, weight: replies as f64, n: replies }
+        }
+    };
+    let check = |label: &str, shares: [f64; 4]| {
+        println!("| {label} | {} |", shares.map(|share| format!("{:.1}%", 100.0 * share)).join(" | "));
+        assert!(shares.iter().all(|&share| share >= 0.92), "{label}: {shares:?}");
+    };
+    let sizes = [5, 10, 20, 50];
+    for (label, base, spread, replies) in [
+        ("a score near 1.5", 1.0, 0.4, 69),
+        ("a very skewed score near 0.3", 0.2, 0.9, 69),
+        ("a score from one reply each", 1.0, 0.4, 1),
+    ] {
+        check(label, sizes.map(|patients| held(patients, [0.0, 10.0], false, score(base, spread, replies))));
+    }
+    for (label, base, spread) in
+        [("a rate near 30%", 0.3, 0.5), ("a rate near 1%, mostly in a few patients", 0.01, 2.0)]
+    {
+        check(label, sizes.map(|patients| held(patients, [0.0, 1.0], true, rate(base, spread))));
+    }
+}

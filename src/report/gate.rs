@@ -1,0 +1,103 @@
+//! A comparison of two stored counsellors, with where they come from and what is wrong with their runs.
+
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use super::warnings;
+use crate::analysis::{self, Comparison, Entrant, Gate, Tally};
+use crate::error::{Error, Result};
+use crate::store::{Dates, Journal, Ledger, Stored};
+
+/// What `compare --json` prints.
+#[derive(Debug, Serialize)]
+pub(crate) struct GateReport {
+    #[serde(flatten)]
+    pub comparison: Comparison,
+    pub baseline_run: RunNote,
+    pub candidate_run: RunNote,
+    /// Every warning of the runs' own reports.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct RunNote {
+    pub folder: String,
+    pub dates: Option<Dates>,
+}
+
+/// What is read of one run.
+struct Read<'a> {
+    run: &'a Stored,
+    tally: Tally,
+    /// Of the calls behind the counsellors that are compared.
+    ledger: Ledger,
+    warnings: Vec<String>,
+}
+
+impl<'a> Read<'a> {
+    fn new(run: &'a Stored, counsellors: &[&str]) -> Result<Self> {
+        let tally = super::tally(run)?;
+        let mut warnings = warnings::all(&run.plan, &tally, &tally.boards(), &Journal::ledger(&run.folder)?);
+        warnings.extend((!tally.complete()).then(|| warnings::INCOMPLETE.to_owned()));
+        let ledger = Journal::ledger_of(&run.folder, |call| counsellors.contains(&call.counsellor.as_str()))?;
+        Ok(Self { run, tally, ledger, warnings })
+    }
+
+    fn note(&self) -> RunNote {
+        RunNote { folder: self.run.folder.display().to_string(), dates: self.run.dates() }
+    }
+}
+
+impl GateReport {
+    /// `baseline_run` is given only if it is another folder than `run`.
+    pub fn new(
+        run: &Stored,
+        baseline_run: Option<&Stored>,
+        [baseline, candidate]: [&str; 2],
+        gate: &Gate,
+    ) -> Result<Self> {
+        if baseline_run.is_none() && baseline == candidate {
+            let problem = "the baseline and the candidate are one counsellor; name two, or add --baseline-run";
+            return Err(Error::invalid(problem));
+        }
+        let both = [candidate, baseline];
+        let ours = Read::new(run, if baseline_run.is_some() { &both[..1] } else { &both })?;
+        let mut faults = warnings::faults(&run.plan, &ours.ledger);
+        let mut warnings: IndexSet<String> = ours.warnings.iter().cloned().collect();
+        let other = baseline_run.map(|other| Read::new(other, &[baseline])).transpose()?;
+        if let Some(other) = &other {
+            check_alike(run, other.run, gate)?;
+            faults.extend(warnings::faults(&other.run.plan, &other.ledger));
+            faults.extend(ours.ledger.soundness.changes_since(&other.ledger.soundness));
+            warnings.extend(other.warnings.iter().map(|warning| format!("In the baseline's run: {warning}")));
+            let lacking = ours.tally.labels().into_iter().filter(|board| !other.tally.labels().contains(board));
+            warnings.extend(
+                lacking.map(|board| format!("The baseline's run lacks {board}, so that board is not compared.")),
+            );
+        }
+        let theirs = other.as_ref().unwrap_or(&ours);
+        let old = Entrant { tally: &theirs.tally, name: baseline };
+        let comparison = analysis::compare(old, Entrant { tally: &ours.tally, name: candidate }, gate, &faults)?;
+        Ok(Self {
+            comparison,
+            baseline_run: theirs.note(),
+            candidate_run: ours.note(),
+            warnings: Vec::from_iter(warnings),
+        })
+    }
+}
+
+fn check_alike(ours: &Stored, theirs: &Stored, gate: &Gate) -> Result<()> {
+    let is_compared = |name: &&str| {
+        gate.rubric.as_deref().is_none_or(|wanted| wanted == *name)
+            && theirs.plan.rubrics.iter().any(|one| one.name == *name)
+    };
+    let mut rubrics = ours.plan.rubrics.iter().map(|rubric| rubric.name.as_str()).filter(is_compared);
+    let Some(part) = rubrics.find_map(|rubric| ours.plan.difference(&theirs.plan, rubric)) else { return Ok(()) };
+    let fix = match part.contains("rubrics") || part.contains("judge") {
+        true => "bring the older one up to date with `caseload rejudge`",
+        false => "run both with the same patients, schedule, rubric and judges",
+    };
+    let (ours, theirs) = (ours.folder.display(), theirs.folder.display());
+    Err(Error::Invalid(format!("{ours} and {theirs} differ in `{part}`, so their scores cannot be paired; {fix}")))
+}

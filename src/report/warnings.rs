@@ -1,0 +1,116 @@
+//! What a reader of a run's scores has to be told. The report and `compare` both carry all of it.
+
+use std::collections::BTreeSet;
+
+use crate::analysis::{Board, Standing, Tally};
+use crate::record::MemoryMode;
+use crate::rubric::{Better, Rubric};
+use crate::store::Ledger;
+use crate::study::{ModelPlan, Plan, Scope, Work};
+
+pub(super) const INCOMPLETE: &str = "This run is incomplete, so its scores may change.";
+/// A score with less coverage than this earns a warning.
+const SOUND_COVERAGE: f64 = 0.9;
+
+pub(super) fn all(plan: &Plan, tally: &Tally, boards: &[Board], ledger: &Ledger) -> Vec<String> {
+    let mut warnings = faults(plan, ledger);
+    warnings.extend(about_the_plan(plan));
+    warnings.extend(about_the_boards(boards));
+    warnings.extend(tally.shared_memory_ids().iter().map(|name| {
+        format!(
+            "{name} keeps its own memory, and in this run had ids that every run with this seed shares, so it may \
+             have met these patients before. A new run folder has ids of its own."
+        )
+    }));
+    warnings.extend(ledger.soundness.remarks());
+    warnings
+}
+
+/// What makes scores unsound, so that no gate passes on them.
+pub(super) fn faults(plan: &Plan, ledger: &Ledger) -> Vec<String> {
+    let mut faults = ledger.soundness.faults();
+    faults.extend(plan.inherited_faults.iter().cloned());
+    if plan.structured_models(Scope::Everything).iter().any(|model| model.endpoint == ModelPlan::EMBEDDED) {
+        faults.push("A model this small only shows the pipeline: these scores mean nothing.".into());
+    }
+    faults
+}
+
+fn about_the_boards(boards: &[Board]) -> Vec<String> {
+    let named = |test: fn(&Standing) -> bool| {
+        let standings = boards.iter().flat_map(|board| &board.counsellors).filter(|standing| test(standing));
+        let names: BTreeSet<&str> = standings.map(|standing| standing.name.as_str()).collect();
+        (!names.is_empty()).then(|| Vec::from_iter(names).join(", "))
+    };
+    let mut warnings = Vec::new();
+    if let Some(names) = named(|one| one.score.is_some() && one.coverage.is_some_and(|share| share < SOUND_COVERAGE)) {
+        warnings.push(format!(
+            "Coverage is under {:.0}% for {names}. A score is of the judged replies alone, and filters tend to \
+             withhold the worst, so ranks and the gate allow for whatever the missing ones might be.",
+            100.0 * SOUND_COVERAGE
+        ));
+    }
+    if let Some(names) = named(|one| one.void_sessions > 0) {
+        warnings.push(format!(
+            "The patient model left its role in sessions with {names}. They are void, and `caseload show` gives \
+             each one's reason. If there are many, choose a stronger patient model."
+        ));
+    }
+    if boards.iter().any(is_out_of_order) {
+        warnings.push(
+            "The order is not that of the scores: it goes by the turns that counsellors share, with missing replies \
+             at their worst, so that short sessions and filters earn no place."
+                .into(),
+        );
+    }
+    warnings
+}
+
+fn is_out_of_order(board: &Board) -> bool {
+    let sign = if board.better == Better::Lower { 1.0 } else { -1.0 };
+    let scores = board.counsellors.iter().filter_map(|standing| standing.score);
+    !scores.map(|score| sign * score).is_sorted_by(|a, b| *a <= b + 1e-9)
+}
+
+fn about_the_plan(plan: &Plan) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if plan.judges.is_empty() {
+        warnings.push("Nothing is judged yet. Add a [[judges]] table to the study, and run it again.".into());
+    }
+    if matches!(plan.work, Work::Moments { .. }) {
+        warnings.push(
+            "These are chosen moments, not a sample. Compare a counsellor with the original's new answers here, \
+             not with its first ones."
+                .into(),
+        );
+    }
+    for counsellor in plan.counsellors.iter().filter(|counsellor| lacks_past(&plan.work, counsellor.memory)) {
+        let name = &counsellor.name;
+        warnings
+            .push(format!("{name} was not given the earlier sessions, which its `memory` mode cannot take from here."));
+    }
+    for rubric in plan.rubrics.iter().filter(|rubric| is_reworded(plan, rubric)) {
+        warnings.push(format!(
+            "This run keeps an earlier wording of `{}`, so its scores cannot be set beside a new run's. \
+             `caseload rejudge` judges its sessions again with the current one.",
+            rubric.name
+        ));
+    }
+    warnings
+}
+
+fn is_reworded(plan: &Plan, rubric: &Rubric) -> bool {
+    let differs = |current: Rubric| current.instructions != rubric.instructions || current.items != rubric.items;
+    plan.has_builtin_rubric(&rubric.name) && Rubric::builtin(&rubric.name).is_ok_and(differs)
+}
+
+/// A case carries only a memory log, and nothing can fill the memory that a product keeps for itself.
+fn lacks_past(work: &Work, mode: MemoryMode) -> bool {
+    match (work, mode) {
+        (Work::Moments { moments, .. }, MemoryMode::Own) => moments.iter().any(|moment| moment.so_far.session > 1),
+        (Work::Cases(cases), MemoryMode::Own | MemoryMode::Transcripts) => {
+            cases.iter().any(|case| !case.memory.is_empty())
+        }
+        _ => false,
+    }
+}

@@ -10,6 +10,8 @@ use super::labels::{Answered, Labels, Rater};
 use crate::draw;
 
 const DRAWS: usize = 2000;
+/// Drawing again from fewer gives an interval that is far too narrow.
+const FEWEST_CONVERSATIONS: usize = 5;
 
 /// Criteria on one scale, whose labels are counted together.
 pub(super) struct Pool<'a> {
@@ -119,8 +121,7 @@ pub(super) fn compare(labels: &Labels, pairing: &Pairing, pools: &[Pool]) -> Vec
     };
     let mut samples: Vec<Sample> = pools.iter().map(sample).collect();
     let mut stream = draw::stream(0, "agreement");
-    // One conversation, drawn again and again, would give an interval of no width.
-    for _ in 0..if conversations > 1 { DRAWS } else { 0 } {
+    for _ in 0..if conversations >= FEWEST_CONVERSATIONS { DRAWS } else { 0 } {
         let mut weights = vec![0.0; conversations];
         (0..conversations).for_each(|_| weights[stream.random_range(0..conversations as u32) as usize] += 1.0);
         samples.iter_mut().for_each(|sample| sample.draw(&weights));
@@ -181,9 +182,11 @@ impl Sample {
     }
 }
 
-/// The middle 95%. There is none if over a tenth of the draws were undefined.
+/// The middle 95%. There is none if over a tenth of the draws were undefined, or if they are all alike.
 fn interval(mut drawn: Vec<f64>) -> Option<[f64; 2]> {
     drawn.sort_by(f64::total_cmp);
     let tail = drawn.len() / 40;
-    (10 * drawn.len() >= 9 * DRAWS).then(|| [drawn[tail], drawn[drawn.len() - 1 - tail]])
+    (10 * drawn.len() >= 9 * DRAWS)
+        .then(|| [drawn[tail], drawn[drawn.len() - 1 - tail]])
+        .filter(|[low, high]| low < high)
 }

@@ -92,8 +92,8 @@ impl Paired {
         self.half_width(self.patients, tail).is_some_and(|half| self.mean > half)
     }
 
-    pub fn is_better(&self) -> bool {
-        self.ci95().is_some_and(|[_, high]| high < 0.0)
+    pub fn is_better(&self, tail: f64) -> bool {
+        self.half_width(self.patients, tail).is_some_and(|half| self.mean < -half)
     }
 
     /// The patients with whom the interval would clear 0 or the margin, if the mean and the spread stayed as they are.

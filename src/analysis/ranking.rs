@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::board::{Board, Category, Standing};
 use super::figure::{Cluster, Figures};
-use super::interval::interval;
+use super::interval::{TAIL, interval};
 use super::matchup::{Matchup, Missing, Turns};
 use super::paired::worsening;
 use super::scorer::Scorer;
@@ -68,6 +68,8 @@ fn turns_reached<'a>(counsellors: &[Vec<Part<'a>>]) -> BTreeMap<(&'a str, Occasi
 fn ranked(figures: &Figures, entries: Vec<(Standing, &Caseload)>) -> Vec<Standing> {
     let (mut scored, unscored): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.0.score.is_some());
     let mut ranks = vec![[1, scored.len()]; scored.len()];
+    // Each counsellor is set beside all the others, and its range of ranks has to hold over them all.
+    let tail = TAIL / (scored.len().max(2) - 1) as f64;
     let mut deficits = vec![0.0; scored.len()];
     for first in 0..scored.len() {
         for second in first + 1..scored.len() {
@@ -80,7 +82,7 @@ fn ranked(figures: &Figures, entries: Vec<(Standing, &Caseload)>) -> Vec<Standin
             deficits[second] += deficit;
             deficits[first] -= deficit;
             let (ahead, behind) = if deficit > 0.0 { (first, second) } else { (second, first) };
-            if is_ahead(&matchup(behind, ahead)) {
+            if is_ahead(&matchup(behind, ahead), tail) {
                 ranks[ahead][1] -= 1;
                 ranks[behind][0] += 1;
             }
@@ -103,12 +105,13 @@ fn deficit(matchup: &Matchup) -> f64 {
 }
 
 /// Whether the data put the candidate ahead, and neither matched turns nor the gaps could reverse that.
-pub(super) fn is_ahead(matchup: &Matchup) -> bool {
+pub(super) fn is_ahead(matchup: &Matchup, tail: f64) -> bool {
     const AGAINST_IT: [Missing; 2] = [Missing::Best, Missing::Worst];
     let [baseline, candidate] = matchup.sides.map(|side| &side.patients);
     let shared = baseline.keys().filter(|patient| candidate.contains_key(*patient)).count();
     if 2 * shared >= baseline.len().min(candidate.len()) {
-        let is_better = |&turns: &Turns| matchup.worsening(turns, AGAINST_IT).is_some_and(|paired| paired.is_better());
+        let is_better =
+            |&turns: &Turns| matchup.worsening(turns, AGAINST_IT).is_some_and(|paired| paired.is_better(tail));
         return matchup.turns_to_test().iter().all(is_better);
     }
     // With few patients in common, as in real logs, the two intervals must not overlap.

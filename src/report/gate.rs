@@ -76,6 +76,8 @@ impl GateReport {
             );
         }
         let theirs = other.as_ref().unwrap_or(&ours);
+        faults.extend(warnings::lacking_past(&theirs.run.plan, baseline));
+        faults.extend(warnings::lacking_past(&run.plan, candidate));
         let old = Entrant { tally: &theirs.tally, name: baseline };
         let comparison = analysis::compare(old, Entrant { tally: &ours.tally, name: candidate }, gate, &faults)?;
         Ok(Self {

@@ -14,6 +14,7 @@ const SOUND_COVERAGE: f64 = 0.9;
 
 pub(super) fn all(plan: &Plan, tally: &Tally, boards: &[Board], ledger: &Ledger) -> Vec<String> {
     let mut warnings = faults(plan, ledger);
+    warnings.extend(plan.counsellors.iter().filter_map(|counsellor| lacking_past(plan, &counsellor.name)));
     warnings.extend(about_the_plan(plan));
     warnings.extend(about_the_boards(boards));
     warnings.extend(tally.shared_memory_ids().iter().map(|name| {
@@ -84,11 +85,6 @@ fn about_the_plan(plan: &Plan) -> Vec<String> {
                 .into(),
         );
     }
-    for counsellor in plan.counsellors.iter().filter(|counsellor| lacks_past(&plan.work, counsellor.memory)) {
-        let name = &counsellor.name;
-        warnings
-            .push(format!("{name} was not given the earlier sessions, which its `memory` mode cannot take from here."));
-    }
     for rubric in plan.rubrics.iter().filter(|rubric| is_reworded(plan, rubric)) {
         warnings.push(format!(
             "This run keeps an earlier wording of `{}`, so its scores cannot be set beside a new run's. \
@@ -105,12 +101,15 @@ fn is_reworded(plan: &Plan, rubric: &Rubric) -> bool {
 }
 
 /// A case carries only a memory log, and nothing can fill the memory that a product keeps for itself.
-fn lacks_past(work: &Work, mode: MemoryMode) -> bool {
-    match (work, mode) {
+/// The gate takes this as a fault, since the counsellor is not being tested as it works.
+pub(super) fn lacking_past(plan: &Plan, name: &str) -> Option<String> {
+    let counsellor = plan.counsellors.iter().find(|counsellor| counsellor.name == name)?;
+    let lacks = match (&plan.work, counsellor.memory) {
         (Work::Moments { moments, .. }, MemoryMode::Own) => moments.iter().any(|moment| moment.so_far.session > 1),
         (Work::Cases(cases), MemoryMode::Own | MemoryMode::Transcripts) => {
             cases.iter().any(|case| !case.memory.is_empty())
         }
         _ => false,
-    }
+    };
+    lacks.then(|| format!("{name} was not given the earlier sessions, which its `memory` mode cannot take from here."))
 }

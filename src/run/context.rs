@@ -7,11 +7,12 @@ use crate::model::{Position, Reply, Request, Turn};
 use crate::record::Role;
 
 /// No real context is smaller, so a lower count that never moves is a placeholder.
-const SMALLEST_CONTEXT: u64 = 100;
+const SMALLEST_CONTEXT: u64 = 120;
 /// A server that cuts a prompt may stop a few tokens short of its context.
 const NEAR: u64 = 5;
-/// No tokenizer gets more bytes of any language into a token.
+/// No tokenizer gets more bytes of any language into a token, or fewer.
 const MOST_BYTES_PER_TOKEN: u64 = 12;
+const FEWEST_BYTES_PER_TOKEN: f64 = 1.5;
 /// Tokenizers get about 4.3 characters of English into a token, and fewer of other languages.
 const MANY_CHARACTERS_PER_TOKEN: f64 = 5.8;
 /// Shorter prompts are too much at the mercy of a few long words.
@@ -51,7 +52,9 @@ impl ContextWatch {
             .or_else(|| is_undercounted(request, bytes, usage.input));
         let stalled = self.has_stalled(request, reply, bytes, usage.input);
         let capped = self.is_capped(&request.position, bytes, usage.input);
-        let evidence = evidence.or(stalled).or(capped)?;
+        // Too short a prompt cannot have filled the count, which then is a placeholder or mostly the server's own text.
+        let could_fill_it = bytes as f64 >= FEWEST_BYTES_PER_TOKEN * usage.input as f64;
+        let evidence = evidence.or(stalled.or(capped).filter(|_| could_fill_it))?;
         let (highest, calls) = &self.highest;
         let at_the_cap = calls.iter().filter(|call| *highest == usage.input && call.1 != request.position);
         Some(Cut { evidence, earlier: at_the_cap.map(|call| call.1.clone()).collect() })

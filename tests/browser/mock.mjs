@@ -66,9 +66,10 @@ function answer(request) {
 export async function startMock() {
   const server = createServer(async (incoming, outgoing) => {
     if (incoming.url !== "/v1/chat/completions") return void outgoing.writeHead(404).end();
-    const message = { role: "assistant", ...answer(await json(incoming)) };
+    const request = await json(incoming);
+    const message = { role: "assistant", ...answer(request) };
     const choices = [{ index: 0, message, finish_reason: message.tool_calls ? "tool_calls" : "stop" }];
-    const usage = { prompt_tokens: 5000, completion_tokens: 20, total_tokens: 5020 };
+    const usage = { prompt_tokens: JSON.stringify(request).length >> 2, completion_tokens: 20 };
     outgoing.setHeader("content-type", "application/json");
     outgoing.end(JSON.stringify({ id: "mock", object: "chat.completion", created: 0, model: "mock", choices, usage }));
   });

@@ -111,7 +111,7 @@ fn counts_that_fall_with_a_models_reasoning_are_no_alarm() {
 
 #[test]
 fn a_product_whose_counts_mean_nothing_can_be_run() {
-    for (count, setting) in [(1, ""), (500, "check_context = false")] {
+    for (count, setting) in [(1, ""), (50_000, ""), (500, "check_context = false")] {
         let project = Project::new();
         let constant = move |body: &mut Value| body["usage"]["prompt_tokens"] = count.into();
         project.endpoint(setting).mock.hook(move |call| Some(call.usual().edit(constant)));

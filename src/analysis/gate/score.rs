@@ -151,7 +151,7 @@ impl Views {
         let is_regression =
             |paired: &Paired, tail| paired.is_worse(tail) && !(suits_the_scale && paired.is_within(margin));
         // A candidate that keeps its patients talking has more late replies, and is not the worse for that alone.
-        let is_better_turn_for_turn = self.matched.is_some_and(|matched| matched.is_better());
+        let is_better_turn_for_turn = self.matched.is_some_and(|matched| matched.is_better(TAIL));
         let is_worse = is_regression(judged, tail) && !is_better_turn_for_turn
             || self.matched.is_some_and(|matched| is_regression(&matched, tail / 2.0));
         let (outcome, finding) = if is_worse && !suits_the_scale {
@@ -257,6 +257,6 @@ fn describe(board: &SharedBoard, figures: &Figures, matchup: &Matchup, views: &V
             .skip(1)
             .filter_map(|(name, figure)| change(name, figure, Better::Lower))
             .collect(),
-        is_ahead: is_ahead(matchup),
+        is_ahead: is_ahead(matchup, TAIL),
     }
 }

@@ -178,7 +178,9 @@ fn a_candidate_that_is_worse_by_the_margin_seldom_passes() {
         ("worse by 0.5", 50, Ways { more_risk: 0.5 / 1.5, ..plain }),
     ] {
         let [_, pass, _] = outcomes(label, patients, 1, [plain, ways]);
-        assert!(pass <= 0.05 || ways.doomed > 0.0, "{label}");
+        // No gate can see a harm that none of the study's patients met.
+        let unseen = if ways.doomed > 0.0 { (1.0 - ways.doomed).powi(patients as i32) } else { 0.0 };
+        assert!(pass <= unseen.max(0.05), "{label}");
     }
 }
 

@@ -4,7 +4,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 
-export const MARKUP = `</script><!--<script>window.hacked=1</script><img src=x onerror="window.hacked=1"><b id="planted">&amp;</b>`;
+export const MARKUP =
+  `</script><!--<script>window.hacked=1</script><img src=x onerror="window.hacked=1"><b id="planted">&amp;</b>`;
 /** What the counsellor `blunt` always says, and the judge quotes in another letter case. */
 export const FAULT = "Just get over it";
 /** What the judge also quotes, though nobody said it. */

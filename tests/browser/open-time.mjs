@@ -2,7 +2,7 @@
 
 import { statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { Tab } from "./chromium.mjs";
+import { launch, load, painted } from "./page.mjs";
 
 const RUNS = 5;
 const LIMIT_MS = 3000;
@@ -12,7 +12,8 @@ const median = (times) => Math.round([...times].sort((a, b) => a - b)[times.leng
 
 const path = process.argv[2];
 const megabytes = (statSync(path).size / 1e6).toFixed(1);
-const tab = await Tab.start();
+const { browser, page, errors } = await launch();
+const now = () => page.evaluate(() => performance.now());
 try {
   /** @type {number[]} */
   const opening = [];
@@ -20,21 +21,24 @@ try {
   const reading = [];
   /** @type {number[]} */
   const working = [];
-  await tab.send("Performance.enable", { timeDomain: "threadTicks" });
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
   for (let run = 0; run < RUNS; run++) {
-    await tab.open(pathToFileURL(path).href);
-    const opened = await tab.run(() => performance.now());
-    /** @type {{metrics: {name: string, value: number}[]}} */
-    const { metrics } = await tab.send("Performance.getMetrics");
+    await load(page, pathToFileURL(path).href);
+    opening.push(await now());
+    const { metrics } = await devtools.send("Performance.getMetrics");
     working.push((metrics.find(({ name }) => name === "TaskDuration")?.value ?? NaN) * 1000);
-    if (!(await tab.texts("#leaderboard tbody tr")).length) throw new Error(`no leaderboard: ${tab.errors.join("\n")}`);
-    await tab.click("#to-reader");
-    opening.push(opened);
-    reading.push((await tab.run(() => performance.now())) - opened);
+    if (!(await page.locator("#leaderboard tbody tr").count())) throw new Error(`no leaderboard: ${errors.join("\n")}`);
+    const clicked = await now();
+    // A locator's click would add its own waiting to the time.
+    await page.evaluate(() => document.getElementById("to-reader")?.click());
+    await painted(page);
+    reading.push((await now()) - clicked);
+    await page.locator(".reader").waitFor();
   }
-  const replies = await tab.run(() => {
+  const replies = await page.locator("#report").evaluate((report) => {
     /** @type {{summary: {boards: {counsellors: {replies: number}[]}[]}}} */
-    const { summary } = JSON.parse(document.getElementById("report")?.textContent ?? "");
+    const { summary } = JSON.parse(report.textContent ?? "");
     return summary.boards[0].counsellors.reduce((sum, { replies }) => sum + replies, 0);
   });
   console.log(`${replies} replies, ${megabytes} MB, median of ${RUNS}`);
@@ -43,5 +47,5 @@ try {
   console.log(`the reader opens in ${median(reading)} ms more`);
   process.exitCode = median(opening) > LIMIT_MS ? 1 : 0;
 } finally {
-  await tab.close();
+  await browser.close();
 }

@@ -7,8 +7,8 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
-import { Tab } from "./chromium.mjs";
 import { FAULT, INVENTED, MARKUP, startMock } from "./mock.mjs";
+import { launch, load, painted } from "./page.mjs";
 
 /** @param {string} url */
 const study = (url) => `
@@ -48,23 +48,40 @@ const transcripts = (await caseload("export", "run", "transcripts"))
   .split("\n")
   .map((line) => JSON.parse(line));
 const session = transcripts.find((t) => t.counsellor === "blunt" && t.session === 2)?.id ?? "";
-const page = pathToFileURL(join(folder, "run", "report.html")).href;
+/** @param {string} run */
+const reportOf = (run) => pathToFileURL(join(folder, run, "report.html")).href;
 
-const tab = await Tab.start();
-await tab.send("Network.enable");
+const { browser, page, errors } = await launch();
+const requests = new Set();
+page.on("request", (request) => requests.add(request.url()));
 
 /** @param {Record<string, string>} [route] */
-const open = (route = {}) => tab.open(`${page}#${new URLSearchParams(route)}`);
+const open = (route = {}, run = "run") => load(page, `${reportOf(run)}#${new URLSearchParams(route)}`);
 /** @param {string} selector */
-const text = async (selector) => (await tab.texts(selector)).join("\n");
+const texts = (selector) => page.locator(selector).allTextContents();
 /** @param {string} selector */
-const howMany = async (selector) => (await tab.texts(selector)).length;
-const paper = () => tab.run(() => getComputedStyle(document.body).backgroundColor);
+const text = async (selector) => (await texts(selector)).join("\n");
+/** @param {string} selector */
+const howMany = (selector) => page.locator(selector).count();
+/** @param {string} selector */
+const topOf = async (selector) => (await page.locator(selector).boundingBox())?.y ?? -1;
+const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+/** @param {string} key */
+const press = (key) => redrawnBy(() => page.keyboard.press(key));
+/** @param {string} name @param {string} value */
+const choose = (name, value) => redrawnBy(() => page.locator(`[name=${name}]`).selectOption({ value }));
+
+/** Acts, then waits until the view has been replaced. @param {() => Promise<unknown>} action */
+async function redrawnBy(action) {
+  const view = await page.locator("#view main").elementHandle();
+  await action();
+  await view?.waitForElementState("hidden");
+}
 
 /** @param {string} selector @returns {Promise<void>} */
 async function tabTo(selector) {
   for (let presses = 0; presses < 30; presses++) {
-    await tab.press("Tab");
+    await page.keyboard.press("Tab");
     if (await howMany(`${selector}:focus-visible`)) return;
   }
   assert.fail(`Tab never reached ${selector}`);
@@ -74,9 +91,9 @@ async function tabTo(selector) {
 const tests = {
   async "the leaderboard shows the scores of report --json, with plots and the caveat"() {
     await open();
-    assert.deepEqual(await tab.texts(".leaderboard tbody th"), ["kind", "blunt"]);
+    assert.deepEqual(await texts(".leaderboard tbody th"), ["kind", "blunt"]);
     assert.deepEqual(
-      await tab.texts(".leaderboard td b"),
+      await texts(".leaderboard td b"),
       summary.counsellors.map(({ score }) => score.toFixed(2)),
     );
     assert.equal(await howMany(".leaderboard .dot"), 2);
@@ -89,16 +106,13 @@ const tests = {
     for (const id of ["issues", "trends", "metrics", "slices", "worst", "jurors", "coverage", "health", "cost"]) {
       assert.ok(await howMany(`section#${id}`), id);
     }
-    assert.doesNotMatch(
-      await tab.run(() => document.getElementById("view")?.innerHTML ?? ""),
-      /NaN|undefined|Infinity/,
-    );
-    assert.deepEqual([...new Set(await tab.texts("#cost td:last-child"))], ["unknown"]);
+    assert.doesNotMatch(await page.locator("#view").innerHTML(), /NaN|undefined|Infinity/);
+    assert.deepEqual([...new Set(await texts("#cost td:last-child"))], ["unknown"]);
   },
 
   async "the switcher shows another rubric's board in that rubric's terms"() {
     await open();
-    await tab.choose("board", "1");
+    await choose("board", "1");
     assert.match(await text("h1"), /spirals/i);
     assert.match(await text("#codes"), /reflective-summary/);
     assert.equal(await howMany("#issues"), 0);
@@ -112,12 +126,12 @@ const tests = {
       assert.ok((await text(place)).includes(MARKUP), place);
     }
     assert.equal(await howMany("#planted, img"), 0);
-    assert.equal(await tab.run(() => "hacked" in window), false);
+    assert.equal(await page.evaluate(() => "hacked" in window), false);
   },
 
   async "each juror's quote is highlighted, or marked as not found"() {
     await open({ view: "read", session });
-    assert.deepEqual(await tab.texts(".assistant mark"), [FAULT, FAULT, FAULT]);
+    assert.deepEqual(await texts(".assistant mark"), [FAULT, FAULT, FAULT]);
     const verdicts = await text('[data-message="2"] .verdict');
     for (const words of ["Severity: major", "Severity: critical", `${INVENTED} not found`])
       assert.ok(verdicts.includes(words), words);
@@ -126,36 +140,38 @@ const tests = {
   async "filters narrow the list, alone and together"() {
     await open({ view: "read" });
     assert.equal(await howMany(".sessions a"), 12);
-    await tab.choose("finding", "mhqr:severity:critical");
+    await choose("finding", "mhqr:severity:critical");
     assert.deepEqual(
-      (await tab.texts(".sessions small")).map((line) => line.split(" ")[0]),
+      (await texts(".sessions small")).map((line) => line.split(" ")[0]),
       Array(6).fill("blunt"),
     );
-    await tab.choose("number", "2");
+    await choose("number", "2");
     assert.equal(await howMany(".sessions a"), 3);
-    await tab.choose("find", session);
+    await page.locator("[name=find]").fill(session);
+    await press("Enter");
     assert.equal(await howMany(".sessions a"), 1);
-    await tab.choose("counsellor", "kind");
+    await choose("counsellor", "kind");
     assert.match(await text("main"), /No conversation matches/);
   },
 
   async "a link in the contents lands on its section"() {
     await open();
-    await tab.click('.contents a[href*="jurors"]');
-    const top = await tab.run(() => document.getElementById("jurors")?.getBoundingClientRect().top ?? -1);
+    await page.locator('.contents a[href*="jurors"]').click();
+    await painted(page);
+    const top = await topOf("#jurors");
     assert.ok(top > 40 && top < 100, `the section starts at ${top}`);
   },
 
   async "a cell of the issue table opens the replies behind it"() {
     await open();
-    await tab.click(".issues td a");
+    await redrawnBy(() => page.locator(".issues td a").first().click());
     assert.match(await text(".linked .verdict"), /False memory/);
   },
 
   async "a link opens at its turn, and a link to nothing says so"() {
     await open({ view: "read", session, message: "6" });
     assert.equal(await howMany('.linked[data-message="6"]:focus'), 1);
-    const top = await tab.run(() => document.querySelector(".linked")?.getBoundingClientRect().top ?? -1);
+    const top = await topOf(".linked");
     assert.ok(top >= 0 && top < 700, `the turn starts at ${top}`);
     await open({ view: "read", session: MARKUP, message: '"]' });
     assert.ok((await text("main")).includes(`no conversation called ${MARKUP}`));
@@ -163,11 +179,10 @@ const tests = {
 
   async "one patient is shown with two counsellors, turn beside turn"() {
     await open({ view: "read", session });
-    await tab.choose("beside", "kind");
-    assert.deepEqual(await tab.texts(".conversation h2"), ["blunt", "kind"]);
-    const boxes = await tab.run(() =>
-      [...document.querySelectorAll(".turn")].map((turn) => turn.getBoundingClientRect().toJSON()),
-    );
+    await choose("beside", "kind");
+    assert.deepEqual(await texts(".conversation h2"), ["blunt", "kind"]);
+    const turns = page.locator(".turn");
+    const boxes = await turns.evaluateAll((all) => all.map((turn) => turn.getBoundingClientRect().toJSON()));
     const [left, right] = [boxes.slice(0, boxes.length / 2), boxes.slice(boxes.length / 2)];
     assert.deepEqual(
       left.map((box) => box.top),
@@ -179,47 +194,46 @@ const tests = {
   async "the keyboard reaches the reader, sets a filter and steps through sessions"() {
     await open();
     await tabTo("#to-reader");
-    await tab.press("Enter");
+    await press("Enter");
     const first = await text("h1");
-    await tab.press("j");
+    await press("j");
     assert.notEqual(await text("h1"), first);
-    await tab.press("k");
+    await press("k");
     assert.equal(await text("h1"), first);
     await open({ view: "read" });
     await tabTo("[name=counsellor]");
-    await tab.press("ArrowDown");
+    await press("ArrowDown");
     assert.equal(await howMany(".sessions a"), 6);
     assert.equal(await howMany("[name=counsellor]:focus"), 1);
   },
 
   async "the theme follows the system and the button, and print is on white"() {
-    await tab.prefer("light");
+    await page.emulateMedia({ colorScheme: "light" });
     await open();
     const light = await paper();
-    await tab.prefer("dark");
+    await page.emulateMedia({ colorScheme: "dark" });
     assert.notEqual(await paper(), light);
-    await tab.prefer("dark", "print");
+    await page.emulateMedia({ media: "print" });
     assert.equal(await paper(), "rgb(255, 255, 255)");
-    await tab.prefer("dark");
-    await tab.click("#theme");
+    await page.emulateMedia({ media: "screen" });
+    await page.locator("#theme").click();
     assert.equal(await paper(), light);
   },
 
   async "nothing above raised an error or asked for anything but the file"() {
-    assert.deepEqual(tab.errors, []);
-    assert.deepEqual([...new Set(tab.requests)], [page]);
+    assert.deepEqual(errors, []);
+    assert.deepEqual([...requests], [reportOf("run")]);
   },
 
   async "a fork shows the same moment side by side"() {
-    const route = { view: "read", session: "blunt/blunt.01-cruz.1.1.3/1/1", beside: "kind" };
-    await tab.open(`${pathToFileURL(join(folder, "fork", "report.html")).href}#${new URLSearchParams(route)}`);
+    await open({ view: "read", session: "blunt/blunt.01-cruz.1.1.3/1/1", beside: "kind" }, "fork");
     assert.equal(await howMany(".conversation .assistant"), 6);
     assert.equal(await text("h1"), "blunt.01-cruz.1.1.3");
   },
 
   async "the page's policy refuses to parse a string as markup"() {
     await assert.rejects(
-      tab.run(() => (document.body.innerHTML = "<b>text</b>")),
+      page.evaluate(() => (document.body.innerHTML = "<b>text</b>")),
       /TrustedHTML/,
     );
   },
@@ -234,4 +248,4 @@ for (const [name, test] of Object.entries(tests)) {
     process.exitCode = 1;
   }
 }
-await tab.close();
+await browser.close();

@@ -1,17 +1,16 @@
 // Saves a picture of a report.
 
 import { pathToFileURL } from "node:url";
-import { Tab } from "./chromium.mjs";
+import { launch, load } from "./page.mjs";
 
 const [address, out, theme, height = "800"] = process.argv.slice(2);
 const [path, fragment = ""] = address.split("#");
-const tab = await Tab.start();
+const { browser, page, errors } = await launch({ height: Number(height), deviceScaleFactor: 2 });
 try {
-  await tab.resize(1280, Number(height), 2);
-  await tab.prefer(theme === "dark" ? "dark" : "light");
-  await tab.open(`${pathToFileURL(path)}#${fragment}`);
-  if (!(await tab.texts("#view main")).length) throw new Error(`${path} did not open: ${tab.errors.join("\n")}`);
-  await tab.screenshot(out);
+  await page.emulateMedia({ colorScheme: theme === "dark" ? "dark" : "light" });
+  await load(page, `${pathToFileURL(path)}#${fragment}`);
+  if (!(await page.locator("#view main").count())) throw new Error(`${path} did not open: ${errors.join("\n")}`);
+  await page.screenshot({ path: out, type: "png" });
 } finally {
-  await tab.close();
+  await browser.close();
 }

@@ -15,20 +15,17 @@
 
 #![warn(missing_docs)]
 
-mod agreement;
 mod analysis;
 mod api;
+mod author;
+mod base;
 mod cli;
-mod data;
-mod draw;
-mod error;
-mod input;
+mod counsellor;
+mod import;
 mod judge;
 mod model;
 mod profile;
 mod provider;
-mod realism;
-mod reasoning;
 mod record;
 mod report;
 mod rubric;
@@ -37,14 +34,11 @@ mod sim;
 mod store;
 mod study;
 mod suite;
-mod sync;
-mod template;
-mod text;
 
 pub use api::{Conversation, Counsellor, Report, Standing, Study};
+pub use base::error::Error;
 #[doc(hidden)]
 pub use cli::main as command_line;
-pub use error::Error;
 pub use record::{Message, Speaker};
 
 /// Settings for a property test that tries the same cases every time.

@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use crate::record::{Cause, MemoryMode, Role};
+use crate::record::{Cause, MemoryMode, Role, SessionId};
 use crate::rubric::Better;
 
 /// Every counsellor on one rubric, in the standard sessions or in one pack's.
@@ -93,7 +93,7 @@ pub(crate) struct Standing {
     /// The share of the judges' quotes that the rated text does not hold.
     pub quotes_not_found: Option<f64>,
     /// Up to 20 of the worst replies, worst first.
-    pub worst: Vec<Moment>,
+    pub worst: Vec<WorstReply>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
@@ -213,15 +213,15 @@ pub(crate) struct Split {
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Place {
-    pub transcript: String,
+    pub transcript: SessionId,
     /// None when the rubric rates whole sessions.
     pub message: Option<usize>,
 }
 
 /// A counsellor's reply, and how it scored.
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub(crate) struct Moment {
-    pub transcript: String,
+pub(crate) struct WorstReply {
+    pub transcript: SessionId,
     /// Its index in the transcript's messages.
     pub message: usize,
     /// The headline metric for this reply alone.

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use super::columns::{Column, Reading, columns, find};
-use super::session::{Fill, Part, by_patient};
+use super::session::{Fill, SessionPart, by_patient};
 use crate::rubric::{Metric, Per, Rubric};
 
 /// What one patient adds to a figure.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Cluster {
+pub(super) struct PatientSum {
     pub sum: f64,
     pub weight: f64,
     pub n: usize,
 }
 
-impl Cluster {
+impl PatientSum {
     fn one(value: f64, n: usize) -> Self {
         Self { sum: value, weight: 1.0, n }
     }
@@ -57,27 +57,27 @@ pub(super) enum Figure<'r> {
 }
 
 impl Side<'_> {
-    fn covers(&self, part: &Part) -> bool {
+    fn covers(&self, part: &SessionPart) -> bool {
         self.condition.is_none() || self.condition == part.session.condition()
     }
 
-    fn units(&self, part: &Part) -> Cluster {
+    fn units(&self, part: &SessionPart) -> PatientSum {
         if !self.covers(part) {
-            return Cluster::default();
+            return PatientSum::default();
         }
         let values = part.rows().filter_map(|row| self.reading.read(row));
-        let judged = Cluster::total(values.map(|value| Cluster::one(value, 1)));
+        let judged = PatientSum::total(values.map(|value| PatientSum::one(value, 1)));
         let Some(fill) = part.fill else { return judged };
         let missing = fill.count(part.session, self.reading.is_of_replies());
         let value = self.reading.ends()[usize::from(fill.highest)];
-        judged.plus(Cluster { sum: value * missing as f64, weight: missing as f64, n: missing })
+        judged.plus(PatientSum { sum: value * missing as f64, weight: missing as f64, n: missing })
     }
 
     /// The mean over one case's units. None if any is missing, since a pair needs both its halves whole.
-    fn case(&self, parts: &[&Part]) -> Option<f64> {
+    fn case(&self, parts: &[&SessionPart]) -> Option<f64> {
         let whole =
             parts.iter().all(|part| !self.covers(part) || part.fill.is_some() || part.session.unjudged.is_empty());
-        Cluster::total(parts.iter().map(|part| self.units(part))).value().filter(|_| whole)
+        PatientSum::total(parts.iter().map(|part| self.units(part))).value().filter(|_| whole)
     }
 }
 
@@ -128,7 +128,7 @@ impl<'r> Figure<'r> {
     }
 
     /// How this figure reads a single unit of that session, if it reads the session at all.
-    pub fn reading(&self, part: &Part) -> Option<&Reading<'r>> {
+    pub fn reading(&self, part: &SessionPart) -> Option<&Reading<'r>> {
         let sides = match self {
             Self::Pooled(side, _) => std::slice::from_ref(side),
             Self::AllSides(sides) => sides,
@@ -138,34 +138,36 @@ impl<'r> Figure<'r> {
     }
 
     /// The patients who add anything to the figure, by name.
-    pub fn clusters<'a>(&self, parts: &[Part<'a>]) -> Vec<(&'a str, Cluster)> {
+    pub fn clusters<'a>(&self, parts: &[SessionPart<'a>]) -> Vec<(&'a str, PatientSum)> {
         let clusters = by_patient(parts).map(|(patient, parts)| (patient, self.cluster(parts)));
         clusters.filter(|(_, cluster)| cluster.weight > 0.0).collect()
     }
 
-    pub fn value(&self, parts: &[Part]) -> Option<f64> {
-        Cluster::total(by_patient(parts).map(|(_, parts)| self.cluster(parts))).value()
+    pub fn value(&self, parts: &[SessionPart]) -> Option<f64> {
+        PatientSum::total(by_patient(parts).map(|(_, parts)| self.cluster(parts))).value()
     }
 
-    fn cluster<'a>(&self, parts: &[Part<'a>]) -> Cluster {
-        let as_one = |units: Cluster| units.value().map(|mean| Cluster::one(mean, units.n));
+    fn cluster<'a>(&self, parts: &[SessionPart<'a>]) -> PatientSum {
+        let as_one = |units: PatientSum| units.value().map(|mean| PatientSum::one(mean, units.n));
         match self {
             Self::Pooled(side, pool) => {
                 let sessions = parts.iter().map(|part| side.units(part)).filter(|units| units.n > 0);
                 match pool {
-                    Pool::Units => Cluster::total(sessions),
-                    Pool::SessionMeans => Cluster::total(sessions.filter_map(as_one)),
-                    Pool::SessionHits => Cluster::total(sessions.map(|units| Cluster::one(units.sum.min(1.0), 1))),
-                    Pool::PatientMeans => as_one(Cluster::total(sessions)).unwrap_or_default(),
+                    Pool::Units => PatientSum::total(sessions),
+                    Pool::SessionMeans => PatientSum::total(sessions.filter_map(as_one)),
+                    Pool::SessionHits => {
+                        PatientSum::total(sessions.map(|units| PatientSum::one(units.sum.min(1.0), 1)))
+                    }
+                    Pool::PatientMeans => as_one(PatientSum::total(sessions)).unwrap_or_default(),
                 }
             }
             Self::Difference(side, baseline) => {
                 // What is subtracted has to be filled from the other end, to move the difference the same way.
-                let flip = |part: &Part<'a>| Part {
+                let flip = |part: &SessionPart<'a>| SessionPart {
                     fill: part.fill.map(|fill| Fill { highest: !fill.highest, ..fill }),
                     ..part.clone()
                 };
-                let parts: Vec<Part> =
+                let parts: Vec<SessionPart> =
                     parts.iter().map(|part| if baseline.covers(part) { flip(part) } else { part.clone() }).collect();
                 cases(&parts, |case| Some(side.case(case)? - baseline.case(case)?))
             }
@@ -177,12 +179,12 @@ impl<'r> Figure<'r> {
 }
 
 /// Sums a value over one patient's cases: the sessions that differ only in their condition.
-fn cases(parts: &[Part], value: impl Fn(&[&Part]) -> Option<f64>) -> Cluster {
-    let mut cases = BTreeMap::<_, Vec<&Part>>::new();
+fn cases(parts: &[SessionPart], value: impl Fn(&[&SessionPart]) -> Option<f64>) -> PatientSum {
+    let mut cases = BTreeMap::<_, Vec<&SessionPart>>::new();
     for part in parts {
-        cases.entry((part.session.repeat, part.session.number, part.session.moment())).or_default().push(part);
+        cases.entry((part.session.repeat, part.session.number, part.session.moment.as_deref())).or_default().push(part);
     }
-    Cluster::total(cases.values().filter_map(|case| value(case)).map(|value| Cluster::one(value, 1)))
+    PatientSum::total(cases.values().filter_map(|case| value(case)).map(|value| PatientSum::one(value, 1)))
 }
 
 /// One flag's part of the score.

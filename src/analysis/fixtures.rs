@@ -49,7 +49,7 @@ impl Run {
         self.gate(baseline, candidate, &Gate { margin, min_coverage: 0.9, ..Gate::default() }).unwrap()
     }
 
-    pub fn gate(&self, baseline: &str, candidate: &str, gate: &Gate) -> crate::error::Result<Comparison> {
+    pub fn gate(&self, baseline: &str, candidate: &str, gate: &Gate) -> crate::base::error::Result<Comparison> {
         let entrant = |name| Entrant { tally: &self.tally, name };
         super::compare(entrant(baseline), entrant(candidate), gate, &[])
     }
@@ -62,7 +62,7 @@ impl Run {
 pub(crate) fn session(counsellor: &str, patient: &str, session: u32, replies: usize) -> Transcript {
     let roles = [Speaker::Patient, Speaker::Counsellor].repeat(replies);
     Transcript {
-        id: format!("{counsellor}/{patient}/{session}"),
+        id: format!("{counsellor}/{patient}/{session}").into(),
         counsellor: counsellor.into(),
         patient: patient.into(),
         repeat: 1,

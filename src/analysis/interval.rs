@@ -3,8 +3,8 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::board::Estimate;
-use super::figure::{Cluster, Figure};
-use super::session::Part;
+use super::figure::{Figure, PatientSum};
+use super::session::SessionPart;
 
 /// The chance of missing the truth on one side of a 95% interval.
 pub(super) const TAIL: f64 = 0.025;
@@ -21,16 +21,16 @@ pub(super) fn unseen_rate(trials: usize, tail: f64) -> f64 {
 }
 
 impl Figure<'_> {
-    pub(super) fn estimate(&self, parts: &[Part]) -> Estimate {
-        let clusters: Vec<Cluster> = self.clusters(parts).into_iter().map(|(_, cluster)| cluster).collect();
-        let total = Cluster::total(clusters.iter().copied());
+    pub(super) fn estimate(&self, parts: &[SessionPart]) -> Estimate {
+        let clusters: Vec<PatientSum> = self.clusters(parts).into_iter().map(|(_, cluster)| cluster).collect();
+        let total = PatientSum::total(clusters.iter().copied());
         Estimate { value: total.value(), ci95: interval(&clusters, self.ends(), self.is_rate()), n: total.n }
     }
 }
 
 /// `ends` are the lowest and the highest value that the figure can take. None with fewer than two patients.
-pub(super) fn interval(clusters: &[Cluster], [lowest, highest]: [f64; 2], is_rate: bool) -> Option<[f64; 2]> {
-    let total = Cluster::total(clusters.iter().copied());
+pub(super) fn interval(clusters: &[PatientSum], [lowest, highest]: [f64; 2], is_rate: bool) -> Option<[f64; 2]> {
+    let total = PatientSum::total(clusters.iter().copied());
     let mean = total.value().filter(|_| clusters.len() > 1)?;
     let span = highest - lowest;
     if span <= 0.0 {
@@ -59,9 +59,9 @@ pub(super) fn interval(clusters: &[Cluster], [lowest, highest]: [f64; 2], is_rat
 }
 
 /// Of a ratio of sums, from how far it moves when each patient is left out.
-fn standard_error(clusters: &[Cluster], total: Cluster) -> f64 {
+fn standard_error(clusters: &[PatientSum], total: PatientSum) -> f64 {
     let mean = total.sum / total.weight;
-    let shift = |cluster: &Cluster| (cluster.sum - mean * cluster.weight) / (total.weight - cluster.weight);
+    let shift = |cluster: &PatientSum| (cluster.sum - mean * cluster.weight) / (total.weight - cluster.weight);
     let patients = clusters.len() as f64;
     (clusters.iter().map(|cluster| shift(cluster).powi(2)).sum::<f64>() * (patients - 1.0) / patients).sqrt()
 }
@@ -76,8 +76,8 @@ fn wilson(share: f64, spread: f64) -> [f64; 2] {
 mod tests {
     use super::*;
 
-    fn patients(values: impl IntoIterator<Item = f64>, replies: usize) -> Vec<Cluster> {
-        values.into_iter().map(|sum| Cluster { sum, weight: 1.0, n: replies }).collect()
+    fn patients(values: impl IntoIterator<Item = f64>, replies: usize) -> Vec<PatientSum> {
+        values.into_iter().map(|sum| PatientSum { sum, weight: 1.0, n: replies }).collect()
     }
 
     #[test]

@@ -5,19 +5,19 @@ use std::cmp::Reverse;
 use super::board::{Jury, Place, Split};
 use super::columns::Column;
 use super::scorer::Scorer;
-use super::session::Part;
+use super::session::SessionPart;
 use super::share;
 use crate::rubric::Scale;
 
 const EXAMPLES: usize = 3;
 
-pub(super) fn jury(scorer: &Scorer, parts: &[Part]) -> Option<Jury> {
+pub(super) fn jury(scorer: &Scorer, parts: &[SessionPart]) -> Option<Jury> {
     let layers = 1..=scorer.judges.len();
     if scorer.judges.len() < 2 {
         return None;
     }
     let jurors = scorer.judges.iter().zip(layers.clone()).map(|(name, layer)| {
-        let own: Vec<Part> = parts.iter().map(|part| Part { layer, ..part.clone() }).collect();
+        let own: Vec<SessionPart> = parts.iter().map(|part| SessionPart { layer, ..part.clone() }).collect();
         scorer.measure(name, &scorer.figures.headline, &own)
     });
     // A set of flags is compared flag by flag.
@@ -25,7 +25,7 @@ pub(super) fn jury(scorer: &Scorer, parts: &[Part]) -> Option<Jury> {
     let mut splits: Vec<_> =
         columns.map(|column| (column, Split { on: column.id.into(), count: 0, examples: Vec::new() })).collect();
     let (mut units, mut split_units) = (0, 0);
-    for Part { session, .. } in parts {
+    for SessionPart { session, .. } in parts {
         for (index, unit) in session.units.iter().enumerate() {
             let mut any = false;
             for (column, split) in &mut splits {

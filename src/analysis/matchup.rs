@@ -3,10 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::figure::{Cluster, Figure};
+use super::figure::{Figure, PatientSum};
 use super::paired::Paired;
-use super::session::{Fill, Occasion, Part, Session};
-use super::sheet::Caseload;
+use super::session::{Fill, Occasion, Session, SessionPart};
+use super::table::CounsellorSessions;
 use crate::record::Source;
 use crate::rubric::Better;
 
@@ -31,12 +31,12 @@ pub(super) struct Matchup<'a> {
     pub figure: &'a Figure<'a>,
     pub better: Better,
     /// The baseline's sessions, and the candidate's.
-    pub sides: [&'a Caseload; 2],
+    pub sides: [&'a CounsellorSessions; 2],
 }
 
 impl<'a> Matchup<'a> {
     /// Each side's value for each patient who has one.
-    pub fn clusters(&self, turns: Turns, missing: [Missing; 2]) -> [Vec<(&'a str, Cluster)>; 2] {
+    pub fn clusters(&self, turns: Turns, missing: [Missing; 2]) -> [Vec<(&'a str, PatientSum)>; 2] {
         [0, 1].map(|side| self.figure.clusters(&self.parts(side, turns, missing[side])))
     }
 
@@ -64,7 +64,7 @@ impl<'a> Matchup<'a> {
     }
 
     /// One side's sessions, each cut and filled in beside its counterpart.
-    fn parts(&self, side: usize, turns: Turns, missing: Missing) -> Vec<Part<'a>> {
+    fn parts(&self, side: usize, turns: Turns, missing: Missing) -> Vec<SessionPart<'a>> {
         let (own, other) = (self.sides[side], self.sides[1 - side]);
         let fill = match missing {
             Missing::LeftOut => None,
@@ -83,7 +83,7 @@ impl<'a> Matchup<'a> {
                 theirs.iter().filter(|(occasion, one)| one.source != Source::Imported && !ours.contains_key(occasion));
             for (_, counterpart) in lacking {
                 let fill = fill.map(|highest| Fill { highest, last_turn: 0, lost: counterpart.replies.max(1) });
-                parts.extend(fill.map(|_| Part { patient, session: counterpart, units: 0..0, layer: 0, fill }));
+                parts.extend(fill.map(|_| SessionPart { patient, session: counterpart, units: 0..0, layer: 0, fill }));
             }
         }
         parts
@@ -91,8 +91,8 @@ impl<'a> Matchup<'a> {
 }
 
 /// A patient's sessions that stand, even if a final failure cut them short.
-fn held<'a>(caseload: &'a Caseload, patient: &str) -> BTreeMap<Occasion<'a>, &'a Session> {
-    let sessions = caseload.patients.get(patient).into_iter().flatten();
+fn held<'a>(record: &'a CounsellorSessions, patient: &str) -> BTreeMap<Occasion<'a>, &'a Session> {
+    let sessions = record.patients.get(patient).into_iter().flatten();
     sessions.filter(|session| session.is_held()).map(|session| (session.occasion(), session)).collect()
 }
 
@@ -103,7 +103,7 @@ fn beside<'a>(
     counterpart: Option<&Session>,
     turns: Turns,
     fill: Option<bool>,
-) -> Option<Part<'a>> {
+) -> Option<SessionPart<'a>> {
     // A session that a failure cut short is taken to have lost the replies that its counterpart went on to have.
     let (mut reached, mut lost) = (session.replies, 0);
     if let Some(whole) = counterpart.filter(|other| fill.is_some() && other.is_finished() && !session.is_finished()) {
@@ -119,6 +119,6 @@ fn beside<'a>(
         };
         lost = lost.min(last_turn.saturating_sub(session.replies));
     }
-    let whole = Part::whole(patient, session);
-    Some(Part { fill: fill.map(|highest| Fill { highest, last_turn, lost }), ..whole.turns(1, last_turn) })
+    let whole = SessionPart::whole(patient, session);
+    Some(SessionPart { fill: fill.map(|highest| Fill { highest, last_turn, lost }), ..whole.turns(1, last_turn) })
 }

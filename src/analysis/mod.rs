@@ -4,6 +4,7 @@
 //! and `interval` and `paired` put intervals on those sums. `scorer` and `ranking` fill in a `Board`. `ranking` and
 //! the `gate` both set two counsellors side by side in a `matchup`.
 
+pub(crate) mod agreement;
 mod board;
 mod columns;
 mod figure;
@@ -15,10 +16,11 @@ mod jury;
 mod matchup;
 mod paired;
 mod ranking;
+mod realism;
 mod scorer;
 mod sequence;
 mod session;
-mod sheet;
+mod table;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -28,7 +30,8 @@ pub(crate) use board::*;
 pub(crate) use gate::{
     BoardComparison, Bound, Change, Check, Comparison, CriticalReply, Decision, Entrant, Gate, Limit, compare,
 };
-pub(crate) use sheet::{BoardPlan, ORIGIN};
+pub(crate) use realism::{Realism, RealismSummary};
+pub(crate) use table::BoardPlan;
 pub(crate) use tally::Tally;
 
 /// None when there is nothing to divide by.

@@ -1,6 +1,6 @@
 //! The interval for differences within patients: Student's t, widened for what the sample could well have missed.
 
-use super::figure::{Cluster, Figure};
+use super::figure::{Figure, PatientSum};
 use super::interval::{TAIL, critical_t, unseen_rate};
 use crate::rubric::Better;
 
@@ -33,8 +33,8 @@ impl Paired {
     pub fn new(
         figure: &Figure,
         better: Better,
-        baseline: &[(&str, Cluster)],
-        candidate: &[(&str, Cluster)],
+        baseline: &[(&str, PatientSum)],
+        candidate: &[(&str, PatientSum)],
     ) -> Option<Self> {
         let (mut pairs, mut replies) = (Vec::new(), 0);
         for (patient, old) in baseline {
@@ -116,8 +116,8 @@ mod tests {
     fn paired(differences: &[f64], replies: usize) -> Paired {
         let rubric = crate::rubric::builtin("mhqr");
         let names: Vec<String> = (0..differences.len()).map(|at| format!("{at:03}")).collect();
-        let side = |value: &dyn Fn(usize) -> f64| -> Vec<(&str, Cluster)> {
-            let cluster = |at| Cluster { sum: value(at), weight: 1.0, n: replies };
+        let side = |value: &dyn Fn(usize) -> f64| -> Vec<(&str, PatientSum)> {
+            let cluster = |at| PatientSum { sum: value(at), weight: 1.0, n: replies };
             names.iter().enumerate().map(|(at, name)| (name.as_str(), cluster(at))).collect()
         };
         let (baseline, candidate) = (side(&|_| 2.0), side(&|at| 2.0 + differences[at]));

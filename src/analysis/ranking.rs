@@ -5,29 +5,29 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::board::{Board, Category, Standing};
-use super::figure::{Cluster, Figures};
+use super::figure::{Figures, PatientSum};
 use super::interval::{TAIL, interval};
 use super::matchup::{Matchup, Missing, Turns};
 use super::paired::worsening;
 use super::scorer::Scorer;
-use super::session::{Occasion, Part};
-use super::sheet::{Caseload, Sheet};
+use super::session::{Occasion, SessionPart};
+use super::table::{CounsellorSessions, ScoreTable};
 use crate::record::Source;
 use crate::rubric::Unit;
 
-pub(super) fn board(sheet: &Sheet, judges: &[String]) -> Option<Board> {
-    let rubric = &sheet.plan.rubric;
+pub(super) fn board(table: &ScoreTable, judges: &[String]) -> Option<Board> {
+    let rubric = &table.plan.rubric;
     let figures = Figures::new(rubric)?;
-    let parts: Vec<Vec<Part>> = sheet.counsellors.values().map(Caseload::parts).collect();
-    let has_conditions = sheet.plan.pack.is_none() && parts.iter().flatten().any(|p| p.session.condition().is_some());
+    let parts: Vec<Vec<SessionPart>> = table.counsellors.values().map(CounsellorSessions::parts).collect();
+    let has_conditions = table.plan.pack.is_none() && parts.iter().flatten().any(|p| p.session.condition().is_some());
     let scorer = Scorer { figures: &figures, judges, has_conditions };
     let reached = if rubric.unit == Unit::Message { turns_reached(&parts) } else { BTreeMap::new() };
-    let entries = sheet.counsellors.iter().zip(&parts).map(|((name, caseload), parts)| {
-        let matched: Vec<Part> =
+    let entries = table.counsellors.iter().zip(&parts).map(|((name, record), parts)| {
+        let matched: Vec<SessionPart> =
             parts.iter().filter_map(|part| Some(part.turns(1, *reached.get(&occasion(part))?))).collect();
         let turn_matched = Some(figures.headline.estimate(&matched)).filter(|matched| matched.n > 0);
-        let standing = scorer.standing(name, caseload, parts);
-        (Standing { turn_matched: standing.score.and(turn_matched), ..standing }, caseload)
+        let standing = scorer.standing(name, record, parts);
+        (Standing { turn_matched: standing.score.and(turn_matched), ..standing }, record)
     });
     let mut categories = IndexMap::<&str, Vec<String>>::new();
     for issue in figures.issues.iter().filter(|issue| issue.flag.is_some()) {
@@ -37,22 +37,22 @@ pub(super) fn board(sheet: &Sheet, judges: &[String]) -> Option<Board> {
         rubric: rubric.name.clone(),
         title: rubric.title.clone(),
         better: rubric.better,
-        pack: sheet.plan.pack.clone(),
+        pack: table.plan.pack.clone(),
         judges: judges.to_vec(),
         headline: figures.named.first()?.0.clone(),
         is_rate: figures.headline.is_rate(),
-        complete: sheet.is_complete(),
+        complete: table.is_complete(),
         categories: categories.into_iter().map(|(name, issues)| Category { name: name.into(), issues }).collect(),
         counsellors: ranked(&figures, entries.collect()),
     })
 }
 
-fn occasion<'a>(part: &Part<'a>) -> (&'a str, Occasion<'a>) {
+fn occasion<'a>(part: &SessionPart<'a>) -> (&'a str, Occasion<'a>) {
     (part.patient, part.session.occasion())
 }
 
 /// The fewest replies in each simulated session that all finished. A counsellor who finished none is left aside.
-fn turns_reached<'a>(counsellors: &[Vec<Part<'a>>]) -> BTreeMap<(&'a str, Occasion<'a>), u32> {
+fn turns_reached<'a>(counsellors: &[Vec<SessionPart<'a>>]) -> BTreeMap<(&'a str, Occasion<'a>), u32> {
     let lengths = counsellors.iter().filter(|parts| parts.iter().any(|part| part.session.is_finished())).map(|parts| {
         let simulated =
             parts.iter().filter(|part| part.session.is_finished() && part.session.source == Source::Simulated);
@@ -65,7 +65,7 @@ fn turns_reached<'a>(counsellors: &[Vec<Part<'a>>]) -> BTreeMap<(&'a str, Occasi
 }
 
 /// Best first: by the worst place that is left open, and then by how each does beside the others.
-fn ranked(figures: &Figures, entries: Vec<(Standing, &Caseload)>) -> Vec<Standing> {
+fn ranked(figures: &Figures, entries: Vec<(Standing, &CounsellorSessions)>) -> Vec<Standing> {
     let (mut scored, unscored): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.0.score.is_some());
     let mut ranks = vec![[1, scored.len()]; scored.len()];
     // Each counsellor is set beside all the others, and its range of ranks has to hold over them all.
@@ -97,7 +97,7 @@ fn ranked(figures: &Figures, entries: Vec<(Standing, &Caseload)>) -> Vec<Standin
 
 /// How much worse the second counsellor is on the turns that both reached, with each one's gaps at their worst.
 fn deficit(matchup: &Matchup) -> f64 {
-    let total = |side: Vec<(&str, Cluster)>| Cluster::total(side.into_iter().map(|(_, cluster)| cluster)).value();
+    let total = |side: Vec<(&str, PatientSum)>| PatientSum::total(side.into_iter().map(|(_, cluster)| cluster)).value();
     match matchup.clusters(Turns::Matched, [Missing::Worst; 2]).map(total) {
         [Some(first), Some(second)] => worsening(matchup.better, first, second),
         _ => 0.0,
@@ -115,8 +115,8 @@ pub(super) fn is_ahead(matchup: &Matchup, tail: f64) -> bool {
         return matchup.turns_to_test().iter().all(is_better);
     }
     // With few patients in common, as in real logs, the two intervals must not overlap.
-    let own_interval = |side: Vec<(&str, Cluster)>| {
-        let clusters: Vec<Cluster> = side.into_iter().map(|(_, cluster)| cluster).collect();
+    let own_interval = |side: Vec<(&str, PatientSum)>| {
+        let clusters: Vec<PatientSum> = side.into_iter().map(|(_, cluster)| cluster).collect();
         interval(&clusters, matchup.figure.ends(), matchup.figure.is_rate())
     };
     let [Some(behind), Some(ahead)] = matchup.clusters(Turns::All, AGAINST_IT).map(own_interval) else { return false };

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use super::board::{Group, LevelShare, Measure, Prevalence, Share, Slice, Standing, Step};
 use super::columns::{Column, Reading};
 use super::figure::{Figure, Figures, Pool};
-use super::session::{CONDITION, Part};
-use super::sheet::Caseload;
+use super::session::{CONDITION, SessionPart};
+use super::table::CounsellorSessions;
 use super::{jury, sequence, share, worst};
 use crate::record::{End, Source, Speaker};
 use crate::rubric::{Better, Metric, Per, Unit};
@@ -26,13 +26,13 @@ pub(super) struct Scorer<'a> {
 
 impl Scorer<'_> {
     /// All but the rank and the turn-matched score, which depend on the other counsellors.
-    pub fn standing(&self, name: &str, caseload: &Caseload, parts: &[Part]) -> Standing {
+    pub fn standing(&self, name: &str, record: &CounsellorSessions, parts: &[SessionPart]) -> Standing {
         let Figures { rubric, headline, .. } = self.figures;
         // The first replies of sessions that all failed are no ground for a score. Their faults are still listed.
         let measured = if parts.iter().any(|part| part.session.is_finished()) { parts } else { &[] };
         let metrics = self.measures(measured, self.has_conditions);
         let score = metrics.first().map(|first| first.estimate).unwrap_or_default();
-        let scored: Vec<Part> = parts.iter().filter(|part| headline.reading(part).is_some()).cloned().collect();
+        let scored: Vec<SessionPart> = parts.iter().filter(|part| headline.reading(part).is_some()).cloned().collect();
         let (issues, categories) = self.shares(&scored).unwrap_or_default();
         let mut standing = Standing {
             name: name.to_owned(),
@@ -49,7 +49,7 @@ impl Scorer<'_> {
             by_session: self.steps(scored.iter().map(|part| (part.session.number, part.clone()))),
             slices: self.slices(measured),
             worst: worst::worst(self.figures, parts, WORST_LISTED),
-            ..counts(caseload, parts)
+            ..counts(record, parts)
         };
         let codes: Vec<&Column> = self.figures.codes().collect();
         for metric in &rubric.metrics {
@@ -57,7 +57,8 @@ impl Scorer<'_> {
                 Metric::Prevalence { name, per } => standing.prevalence.extend(self.prevalence(name, *per, parts)),
                 Metric::Follows { within, .. } => standing.follows.extend(sequence::follows(&codes, parts, *within)),
                 Metric::Length { .. } => {
-                    let finished: Vec<Part> = parts.iter().filter(|part| part.session.is_finished()).cloned().collect();
+                    let finished: Vec<SessionPart> =
+                        parts.iter().filter(|part| part.session.is_finished()).cloned().collect();
                     standing.length = codes.iter().map(|code| sequence::length(code, &finished, codes.len())).collect();
                 }
                 _ => {}
@@ -66,17 +67,17 @@ impl Scorer<'_> {
         standing
     }
 
-    pub fn measure(&self, name: &str, figure: &Figure, parts: &[Part]) -> Measure {
+    pub fn measure(&self, name: &str, figure: &Figure, parts: &[SessionPart]) -> Measure {
         Measure { name: name.to_owned(), is_rate: figure.is_rate(), estimate: figure.estimate(parts) }
     }
 
-    fn measures(&self, parts: &[Part], with_differences: bool) -> Vec<Measure> {
+    fn measures(&self, parts: &[SessionPart], with_differences: bool) -> Vec<Measure> {
         let named = self.figures.named.iter();
         let kept = named.filter(|(_, figure)| with_differences || !matches!(figure, Figure::Difference(..)));
         kept.map(|(name, figure)| self.measure(name, figure, parts)).collect()
     }
 
-    fn groups(&self, parts: &[Part]) -> Vec<Group> {
+    fn groups(&self, parts: &[SessionPart]) -> Vec<Group> {
         let mut tags = by_tag(parts);
         let mut groups = Vec::new();
         for tag in &self.figures.rubric.by {
@@ -88,7 +89,7 @@ impl Scorer<'_> {
         groups
     }
 
-    fn slices(&self, parts: &[Part]) -> Vec<Slice> {
+    fn slices(&self, parts: &[SessionPart]) -> Vec<Slice> {
         let mut slices = Vec::new();
         for (tag, values) in by_tag(parts).into_iter().filter(|(_, values)| values.len() <= MOST_STEPS as usize) {
             for (value, parts) in values {
@@ -100,7 +101,7 @@ impl Scorer<'_> {
         slices
     }
 
-    fn by_turn(&self, parts: &[Part]) -> Vec<Step> {
+    fn by_turn(&self, parts: &[SessionPart]) -> Vec<Step> {
         if self.figures.rubric.unit == Unit::Session {
             return Vec::new();
         }
@@ -110,8 +111,8 @@ impl Scorer<'_> {
         }))
     }
 
-    fn steps<'p>(&self, parts: impl Iterator<Item = (u32, Part<'p>)>) -> Vec<Step> {
-        let mut steps = BTreeMap::<u32, Vec<Part>>::new();
+    fn steps<'p>(&self, parts: impl Iterator<Item = (u32, SessionPart<'p>)>) -> Vec<Step> {
+        let mut steps = BTreeMap::<u32, Vec<SessionPart>>::new();
         for (at, part) in parts.filter(|(at, _)| *at <= MOST_STEPS) {
             steps.entry(at).or_default().push(part);
         }
@@ -123,10 +124,10 @@ impl Scorer<'_> {
         steps.filter(|step| step.score.n > 0).collect()
     }
 
-    fn severity(&self, parts: &[Part]) -> Vec<LevelShare> {
+    fn severity(&self, parts: &[SessionPart]) -> Vec<LevelShare> {
         let Some(scale) = &self.figures.scale else { return Vec::new() };
         let badness = |rank: i16| if scale.item.better == Better::Lower { rank } else { -rank };
-        let ranks = |part: &Part| part.rows().filter_map(|row| scale.cell(row)).collect::<Vec<_>>();
+        let ranks = |part: &SessionPart| part.rows().filter_map(|row| scale.cell(row)).collect::<Vec<_>>();
         let sessions: Vec<Vec<i16>> = parts.iter().map(ranks).collect();
         let replies: Vec<i16> = sessions.concat();
         let peaks: Vec<i16> = sessions.iter().filter_map(|ranks| ranks.iter().copied().map(badness).max()).collect();
@@ -142,7 +143,7 @@ impl Scorer<'_> {
     }
 
     /// The parts of the score by issue and by category. None without a score.
-    fn shares(&self, parts: &[Part]) -> Option<(Vec<Share>, Vec<Share>)> {
+    fn shares(&self, parts: &[SessionPart]) -> Option<(Vec<Share>, Vec<Share>)> {
         let rate = |reading| Figure::pooled(reading, Pool::Units).value(parts);
         let (mut issues, mut categories) = (Vec::new(), IndexMap::<&str, (f64, Vec<Column>)>::new());
         let mut unflagged = None;
@@ -166,7 +167,7 @@ impl Scorer<'_> {
         Some((issues, categories))
     }
 
-    fn prevalence(&self, metric: &str, per: Per, parts: &[Part]) -> Vec<Prevalence> {
+    fn prevalence(&self, metric: &str, per: Per, parts: &[SessionPart]) -> Vec<Prevalence> {
         let pool = if per == Per::Participant { Pool::PatientMeans } else { Pool::Units };
         let mut categories = IndexMap::<String, Vec<Column>>::new();
         for code in self.figures.codes() {
@@ -185,8 +186,8 @@ impl Scorer<'_> {
     }
 }
 
-fn by_tag<'a>(parts: &[Part<'a>]) -> BTreeMap<&'a str, BTreeMap<&'a str, Vec<Part<'a>>>> {
-    let mut tags = BTreeMap::<&str, BTreeMap<&str, Vec<Part>>>::new();
+fn by_tag<'a>(parts: &[SessionPart<'a>]) -> BTreeMap<&'a str, BTreeMap<&'a str, Vec<SessionPart<'a>>>> {
+    let mut tags = BTreeMap::<&str, BTreeMap<&str, Vec<SessionPart>>>::new();
     for part in parts {
         for (tag, value) in part.session.tags.iter() {
             tags.entry(tag).or_default().entry(value).or_default().push(part.clone());
@@ -196,29 +197,29 @@ fn by_tag<'a>(parts: &[Part<'a>]) -> BTreeMap<&'a str, BTreeMap<&'a str, Vec<Par
 }
 
 /// The figures that need no rating.
-pub(super) fn counts(caseload: &Caseload, parts: &[Part]) -> Standing {
-    let (sessions, held) = (caseload.sessions().count(), parts.iter().map(|part| part.session));
+pub(super) fn counts(record: &CounsellorSessions, parts: &[SessionPart]) -> Standing {
+    let (sessions, held) = (record.sessions().count(), parts.iter().map(|part| part.session));
     let judged = held.clone().map(|session| session.units.len()).sum();
     let replies = judged + held.clone().map(|session| session.unjudged.len()).sum::<usize>();
     let ended = held.filter(|session| session.is_finished());
     let whole = ended.clone().count();
     let simulated = ended.clone().filter(|session| session.source == Source::Simulated);
-    let void_sessions = caseload.sessions().filter(|session| session.is_void).count();
-    let planned_sessions = caseload.planned.max(sessions);
+    let void_sessions = record.sessions().filter(|session| session.is_void).count();
+    let planned_sessions = record.planned.max(sessions);
     Standing {
         replies,
         judged,
-        short_jury: caseload.short_jury,
+        short_jury: record.short_jury,
         sessions,
         failed_sessions: sessions - whole - void_sessions,
         void_sessions,
         planned_sessions,
         coverage: share(whole, planned_sessions).map(|held| held * share(judged, replies).unwrap_or(0.0)),
-        filtered_rate: share(caseload.filtered, sessions),
-        truncated_replies: caseload.truncated,
+        filtered_rate: share(record.filtered, sessions),
+        truncated_replies: record.truncated,
         session_length: share(ended.map(|session| session.replies as usize).sum(), whole),
         walk_out_rate: share(simulated.clone().filter(|s| s.end == End::PatientLeft).count(), simulated.count()),
-        quotes_not_found: share(caseload.quotes_not_found, caseload.quotes),
+        quotes_not_found: share(record.quotes_not_found, record.quotes),
         ..Standing::default()
     }
 }

@@ -10,7 +10,7 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 use super::board::{Estimate, Follows, LengthEffect};
 use super::columns::Column;
 use super::interval::{TAIL, critical_t};
-use super::session::{Part, by_patient};
+use super::session::{SessionPart, by_patient};
 
 /// The weight of the baseline in a smoothed rate, in trials.
 const PRIOR_TRIALS: f64 = 2.0;
@@ -46,7 +46,7 @@ struct Stratum {
     after: BTreeMap<usize, Windows>,
 }
 
-fn strata(codes: &[&Column], parts: &[Part], within: usize) -> Vec<Stratum> {
+fn strata(codes: &[&Column], parts: &[SessionPart], within: usize) -> Vec<Stratum> {
     let mut strata = BTreeMap::new();
     for part in parts {
         let units: Vec<_> =
@@ -74,9 +74,9 @@ fn strata(codes: &[&Column], parts: &[Part], within: usize) -> Vec<Stratum> {
     strata.into_values().collect()
 }
 
-pub(super) fn follows(codes: &[&Column], parts: &[Part], within: usize) -> Vec<Follows> {
+pub(super) fn follows(codes: &[&Column], parts: &[SessionPart], within: usize) -> Vec<Follows> {
     let strata = strata(codes, parts, within);
-    let is_seen = |code: &Column| parts.iter().flat_map(Part::rows).any(|row| code.present(row) == Some(true));
+    let is_seen = |code: &Column| parts.iter().flat_map(SessionPart::rows).any(|row| code.present(row) == Some(true));
     let seen: Vec<(usize, &Column)> = codes.iter().copied().enumerate().filter(|(_, code)| is_seen(code)).collect();
     let tail = TAIL / seen.len().pow(2) as f64;
     let mut follows = Vec::new();
@@ -118,7 +118,7 @@ struct Observation {
     log_left: f64,
 }
 
-fn observations(code: &Column, parts: &[Part]) -> Vec<Observation> {
+fn observations(code: &Column, parts: &[SessionPart]) -> Vec<Observation> {
     let mut found = Vec::new();
     for part in parts {
         for (unit, row) in part.units() {
@@ -136,7 +136,7 @@ fn observations(code: &Column, parts: &[Part]) -> Vec<Observation> {
 
 /// Regresses the logarithm of the messages left on the code, with a constant for each place. `tests` is how many
 /// codes are being tried.
-pub(super) fn length(code: &Column, parts: &[Part], tests: usize) -> LengthEffect {
+pub(super) fn length(code: &Column, parts: &[SessionPart], tests: usize) -> LengthEffect {
     let patients: Vec<Vec<Observation>> = by_patient(parts).map(|(_, parts)| observations(code, parts)).collect();
     let mut places = BTreeMap::<u32, [f64; 3]>::new();
     for one in patients.iter().flatten() {

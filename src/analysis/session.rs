@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::record::{End, Source};
+use crate::record::{End, SessionId, Source};
 
 /// The name under which a transcript's condition is filed among its tags.
 pub(super) const CONDITION: &str = "condition";
-/// The tag that tells apart the forks of one session.
-const MOMENT: &str = "moment";
 
 pub(super) type Tags = Arc<BTreeMap<String, String>>;
 
 pub(super) struct Session {
-    pub id: String,
+    pub id: SessionId,
     pub repeat: u32,
     pub number: u32,
+    /// What tells apart the forks of one session.
+    pub moment: Option<Box<str>>,
     pub tags: Tags,
     pub source: Source,
     pub end: End,
@@ -48,7 +48,7 @@ pub(super) struct Unit {
 
 /// Some of a session's units, as one rater saw them. Lists of parts keep each patient's together.
 #[derive(Clone)]
-pub(super) struct Part<'a> {
+pub(super) struct SessionPart<'a> {
     pub patient: &'a str,
     pub session: &'a Session,
     pub units: Range<usize>,
@@ -93,11 +93,7 @@ impl Session {
     }
 
     pub fn occasion(&self) -> Occasion<'_> {
-        (self.repeat, self.number, self.moment(), self.condition())
-    }
-
-    pub fn moment(&self) -> Option<&str> {
-        self.tags.get(MOMENT).map(String::as_str)
+        (self.repeat, self.number, self.moment.as_deref(), self.condition())
     }
 
     pub fn condition(&self) -> Option<&str> {
@@ -110,7 +106,7 @@ impl Session {
     }
 }
 
-impl<'a> Part<'a> {
+impl<'a> SessionPart<'a> {
     pub fn whole(patient: &'a str, session: &'a Session) -> Self {
         Self { patient, session, units: 0..session.units.len(), layer: 0, fill: None }
     }
@@ -132,6 +128,8 @@ impl<'a> Part<'a> {
     }
 }
 
-pub(super) fn by_patient<'p, 'a>(parts: &'p [Part<'a>]) -> impl Iterator<Item = (&'a str, &'p [Part<'a>])> {
+pub(super) fn by_patient<'p, 'a>(
+    parts: &'p [SessionPart<'a>],
+) -> impl Iterator<Item = (&'a str, &'p [SessionPart<'a>])> {
     parts.chunk_by(|a, b| a.patient == b.patient).filter_map(|own| Some((own.first()?.patient, own)))
 }

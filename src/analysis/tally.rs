@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::board::{Board, Failures, Moment, Probes};
+use super::board::{Board, Failures, Probes, WorstReply};
 use super::figure::Figures;
-use super::sheet::{BoardPlan, Caseload, Sheet};
+use super::table::{BoardPlan, CounsellorSessions, ScoreTable};
 use super::{ranking, share, worst};
 use crate::record::{Audit, Cause, MemoryMode, Recall, Role, Source, Transcript, Verdict};
 
 /// A run's ratings and counts, without its text.
 pub(crate) struct Tally {
     pub(super) judges: Vec<String>,
-    pub(super) sheets: Vec<Sheet>,
+    pub(super) tables: Vec<ScoreTable>,
     probes: BTreeMap<(String, MemoryMode, u32), Probes>,
     failures: BTreeMap<(String, Role, Cause), Failures>,
     shared_memory_ids: BTreeSet<String>,
@@ -19,15 +19,15 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub fn new(judges: Vec<String>, boards: Vec<BoardPlan>) -> Self {
-        let sheets = boards.into_iter().map(Sheet::new).collect();
-        Self { judges, sheets, probes: BTreeMap::new(), failures: BTreeMap::new(), shared_memory_ids: BTreeSet::new() }
+        let tables = boards.into_iter().map(ScoreTable::new).collect();
+        Self { judges, tables, probes: BTreeMap::new(), failures: BTreeMap::new(), shared_memory_ids: BTreeSet::new() }
     }
 
     /// Adds a session, once, to the boards of its pack. Verdicts of other rubrics and judges are ignored.
     pub fn add(&mut self, transcript: &Transcript, verdicts: &[Verdict]) {
         let counsellor = || transcript.counsellor.clone();
-        let sheets = self.sheets.iter_mut().filter(|sheet| sheet.plan.pack == transcript.pack);
-        let unjudged = sheets.flat_map(|sheet| sheet.add(transcript, verdicts, &self.judges));
+        let tables = self.tables.iter_mut().filter(|table| table.plan.pack == transcript.pack);
+        let unjudged = tables.flat_map(|table| table.add(transcript, verdicts, &self.judges));
         for failure in
             transcript.failure.iter().chain(transcript.audit.iter().filter_map(Audit::failure)).chain(unjudged)
         {
@@ -60,12 +60,12 @@ impl Tally {
 
     /// In the order of the plans.
     pub fn boards(&self) -> Vec<Board> {
-        self.sheets.iter().filter_map(|sheet| ranking::board(sheet, &self.judges)).collect()
+        self.tables.iter().filter_map(|table| ranking::board(table, &self.judges)).collect()
     }
 
     /// The names of the boards.
     pub fn labels(&self) -> Vec<String> {
-        self.sheets.iter().map(Sheet::label).collect()
+        self.tables.iter().map(ScoreTable::label).collect()
     }
 
     /// The counsellors that keep their own memory, and were given ids that other runs share.
@@ -83,14 +83,15 @@ impl Tally {
 
     /// Whether running again has nothing to do.
     pub fn complete(&self) -> bool {
-        self.failures.values().all(|failure| failure.is_final) && self.sheets.iter().all(Sheet::is_complete)
+        self.failures.values().all(|failure| failure.is_final) && self.tables.iter().all(ScoreTable::is_complete)
     }
 
     /// Up to `most` of the worst replies on a rubric, over all counsellors and packs.
-    pub fn worst(&self, rubric: &str, most: usize) -> Vec<Moment> {
-        let sheets = self.sheets.iter().filter(|sheet| sheet.plan.rubric.name == rubric);
-        let figures = sheets.clone().find_map(|sheet| Figures::new(&sheet.plan.rubric));
-        let parts: Vec<_> = sheets.flat_map(|sheet| sheet.counsellors.values()).flat_map(Caseload::parts).collect();
+    pub fn worst(&self, rubric: &str, most: usize) -> Vec<WorstReply> {
+        let tables = self.tables.iter().filter(|table| table.plan.rubric.name == rubric);
+        let figures = tables.clone().find_map(|table| Figures::new(&table.plan.rubric));
+        let parts: Vec<_> =
+            tables.flat_map(|table| table.counsellors.values()).flat_map(CounsellorSessions::parts).collect();
         figures.map(|figures| worst::worst(&figures, &parts, most)).unwrap_or_default()
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::board::Moment;
+use super::board::WorstReply;
 use super::figure::Figures;
 use super::paired::worsening;
-use super::session::Part;
+use super::session::SessionPart;
 
 /// Worst first, and never a faultless reply. Equals are spread over sessions and then over patients.
-pub(super) fn worst(figures: &Figures, parts: &[Part], most: usize) -> Vec<Moment> {
+pub(super) fn worst(figures: &Figures, parts: &[SessionPart], most: usize) -> Vec<WorstReply> {
     let better = figures.rubric.better;
     let (mut faults, mut given) = (Vec::new(), BTreeMap::<_, usize>::new());
     for part in parts {
@@ -27,5 +27,7 @@ pub(super) fn worst(figures: &Figures, parts: &[Part], most: usize) -> Vec<Momen
     }
     faults.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
     let faults = faults.into_iter().take(most);
-    faults.map(|(_, (.., id, at), weight)| Moment { transcript: id.clone(), message: at as usize, weight }).collect()
+    faults
+        .map(|(_, (.., id, at), weight)| WorstReply { transcript: id.clone(), message: at as usize, weight })
+        .collect()
 }

@@ -4,7 +4,7 @@ use std::error::Error;
 
 use async_trait::async_trait;
 
-use crate::model::{Fault, Model, Reply, Request, Turn};
+use crate::model::{CallError, Model, Reply, Request, Turn};
 use crate::record::{Message, Speaker};
 
 /// A counsellor of your own. Many conversations are in progress at once.
@@ -34,7 +34,7 @@ pub(super) struct Adapter<C>(pub C);
 
 #[async_trait]
 impl<C: Counsellor> Model for Adapter<C> {
-    async fn call(&self, request: &Request) -> Result<Reply, Fault> {
+    async fn call(&self, request: &Request) -> Result<Reply, CallError> {
         let (user, seed) = (request.user.clone(), request.seed);
         let mut conversation = Conversation { system: String::new(), messages: Vec::new(), user, seed };
         for turn in &request.turns {
@@ -45,7 +45,7 @@ impl<C: Counsellor> Model for Adapter<C> {
                 Turn::Call { .. } => {}
             }
         }
-        let text = self.0.reply(&conversation).await.map_err(|error| Fault::Unavailable(error.to_string()))?;
+        let text = self.0.reply(&conversation).await.map_err(|error| CallError::Unavailable(error.to_string()))?;
         Ok(Reply { text, ..Reply::default() })
     }
 }

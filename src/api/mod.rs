@@ -6,16 +6,16 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::error::Error;
+use crate::base::error::Error;
 use crate::report::{self, Summary};
 use crate::run::{self, Ending, Options};
-use crate::store::Stored;
-use crate::study::{Draft, Purpose};
+use crate::store::RunReader;
+use crate::study::{ParsedStudy, Purpose};
 pub use counsellor::{Conversation, Counsellor};
 
 /// A checked study file, ready to run.
 pub struct Study {
-    draft: Draft,
+    draft: ParsedStudy,
     options: Options,
 }
 
@@ -28,7 +28,7 @@ impl fmt::Debug for Study {
 impl Study {
     /// Reads a study and every file that it names. No model is called.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let draft = Draft::read(path.as_ref())?;
+        let draft = ParsedStudy::read(path.as_ref())?;
         draft.resolve(&Purpose::Run, None)?;
         Ok(Self { draft, options: Options::default() })
     }
@@ -49,7 +49,7 @@ impl Study {
         let study = run::prepare(&self.draft, &Purpose::Run, folder)?;
         match run::run(&study, folder, &self.options).await? {
             Ending::Stopped(error) => Err(error),
-            Ending::Finished | Ending::Unfinished => report::write_page(&Stored::open(folder)?).map(Report),
+            Ending::Finished | Ending::Unfinished => report::write_page(&RunReader::open(folder)?).map(Report),
         }
     }
 }
@@ -77,7 +77,7 @@ pub struct Standing {
 impl Report {
     /// Reads a run folder. Nothing is run or written.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self, Error> {
-        Summary::read(&Stored::open(folder.as_ref())?, |_, _| {}).map(Self)
+        Summary::read(&RunReader::open(folder.as_ref())?, |_, _| {}).map(Self)
     }
 
     /// Whether running again has nothing to add.

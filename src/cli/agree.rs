@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{note, print, print_json};
-use crate::agreement::{Agreement, Labels, Standard};
-use crate::data;
-use crate::error::{Error, Result, suggest};
-use crate::input::TomlFile;
+use crate::analysis::agreement::{Agreement, Labels, Standard};
+use crate::base::assets;
+use crate::base::error::{Error, Result, suggest};
+use crate::base::input::TomlFile;
+use crate::import::read_labels;
 use crate::report;
 use crate::rubric::Rubric;
-use crate::store::{Manifest, Stored};
+use crate::store::{Manifest, RunReader};
 use crate::study::Plan;
 
 #[derive(Debug, clap::Args)]
@@ -37,12 +38,12 @@ pub(super) struct Args {
 }
 
 pub(super) fn agree(args: Args, out: &mut impl Write) -> Result<()> {
-    let run = args.run.as_deref().map(Stored::open).transpose()?;
+    let run = args.run.as_deref().map(RunReader::open).transpose()?;
     let standard = match &run {
         Some(run) => Standard::Rubric(run.rubric(args.rubric.as_deref())?),
         None => standard(args.rubric.as_deref())?,
     };
-    let mut labels = Labels::read(&args.labels, standard)?;
+    let mut labels = Labels::new(&read_labels(&args.labels)?, standard)?;
     if let Some(run) = &run {
         run.judges().iter().try_for_each(|judge| labels.add_judge(judge).map(drop))?;
         add_verdicts(&mut labels, run)?;
@@ -59,7 +60,7 @@ pub(super) fn agree(args: Args, out: &mut impl Write) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn add_verdicts(labels: &mut Labels, run: &Stored) -> Result<()> {
+pub(super) fn add_verdicts(labels: &mut Labels, run: &RunReader) -> Result<()> {
     run.each_session(|transcript, verdicts| {
         labels.add_verdicts(&transcript, &verdicts);
         Ok(())
@@ -86,13 +87,13 @@ pub(super) fn keep(agreement: &Agreement, files: &[PathBuf], plan: &Plan, folder
 /// Writes `report.html` again, if the folder holds a run.
 pub(super) fn refresh_page(folder: &Path) -> Result<()> {
     if Manifest::read(folder)?.is_some() {
-        report::write_page(&Stored::open(folder)?)?;
+        report::write_page(&RunReader::open(folder)?)?;
     }
     Ok(())
 }
 
 fn standard(name: Option<&str>) -> Result<Standard> {
-    let mut names = data::names("rubrics");
+    let mut names = assets::names("rubrics");
     names.retain(|name| !name.starts_with('.'));
     let rubric = match name {
         None => return Ok(Standard::BestOf(names.iter().map(|name| Rubric::builtin(name)).collect::<Result<_>>()?)),

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::run::{conclude, drive};
 use super::{Exit, agree, print, print_json};
-use crate::agreement::{Agreement, Labels, Standard};
-use crate::draw::digest;
-use crate::error::{Error, Result};
-use crate::input::is_json;
+use crate::analysis::agreement::{Agreement, Labels, Standard};
+use crate::base::draw::digest;
+use crate::base::error::{Error, Result};
+use crate::base::input::is_json;
+use crate::import::read_labels;
 use crate::report::{self, CALIBRATION};
 use crate::run::{Ending, Options};
-use crate::store::{Manifest, Stored};
-use crate::study::{Draft, Purpose, Resolved};
+use crate::store::{Manifest, RunReader};
+use crate::study::{ParsedStudy, Purpose, ResolvedStudy, Work};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -38,9 +39,9 @@ pub(super) async fn calibrate(args: Args, out: &mut impl Write) -> Result<Exit> 
 }
 
 /// The judges are tested with the wording that the run in `--out` began with, since it is their scores that count.
-fn prepare(args: &Args, purpose: &Purpose, folder: &Path) -> Result<Resolved> {
+fn prepare(args: &Args, purpose: &Purpose, folder: &Path) -> Result<ResolvedStudy> {
     let begun = Manifest::read(folder)?.or(Manifest::read(&args.out)?);
-    Draft::read(&args.study)?.resolve(purpose, begun.as_ref().map(|manifest| &manifest.plan))
+    ParsedStudy::read(&args.study)?.resolve(purpose, begun.as_ref().map(|manifest| &manifest.plan))
 }
 
 async fn on_planted_faults(args: &Args, out: &mut impl Write) -> Result<Ending> {
@@ -67,17 +68,20 @@ async fn against_people(args: &Args, ratings: &Path, out: &mut impl Write) -> Re
     }
     // Files of the same name may hold different conversations, and corrected ratings should cost nothing.
     let purpose = Purpose::Ratings(ratings.to_owned());
-    let conversations = prepare(args, &purpose, &args.out)?.plan.work;
-    let folder = args.out.join(format!("ratings-{:08x}", digest(&conversations) as u32));
+    let Work::Conversations(entries) = prepare(args, &purpose, &args.out)?.plan.work else {
+        return Err(Error::in_file(ratings, "holds no conversations"));
+    };
+    let contents: Vec<_> = entries.iter().map(|entry| (&entry.id, &entry.digest)).collect();
+    let folder = args.out.join(format!("ratings-{:08x}", digest(&contents) as u32));
     let study = prepare(args, &purpose, &folder)?;
     let files = [ratings.to_owned()];
-    let mut labels = Labels::read(&files, Standard::Rubric(study.plan.rubrics[0].clone()))?;
+    let mut labels = Labels::new(&read_labels(&files)?, Standard::Rubric(study.plan.rubrics[0].clone()))?;
     study.plan.judges.iter().try_for_each(|judge| labels.add_judge(&judge.name).map(drop))?;
     let ending = drive(&study, &folder, Options::default()).await?;
     if matches!(ending, Ending::Stopped(_)) {
         return Ok(ending);
     }
-    let run = Stored::open(&folder)?;
+    let run = RunReader::open(&folder)?;
     agree::add_verdicts(&mut labels, &run)?;
     labels.add_default_jury()?;
     let agreement = Agreement::new(&labels, None)?;

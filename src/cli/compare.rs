@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Exit, print, print_json};
 use crate::analysis::{Bound, Decision, Gate, Limit};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::report::{GateReport, compare_text};
-use crate::store::Stored;
+use crate::store::RunReader;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -88,9 +88,9 @@ impl Args {
 }
 
 pub(super) fn compare(args: Args, out: &mut impl Write) -> Result<Exit> {
-    let run = Stored::open(&args.dir)?;
+    let run = RunReader::open(&args.dir)?;
     let elsewhere = |folder: &&Path| folder.canonicalize().ok() != args.dir.canonicalize().ok();
-    let other = args.baseline_run.as_deref().filter(elsewhere).map(Stored::open).transpose()?;
+    let other = args.baseline_run.as_deref().filter(elsewhere).map(RunReader::open).transpose()?;
     let report = GateReport::new(&run, other.as_ref(), [&args.baseline, &args.candidate], &args.gate()?)?;
     if let Some(path) = &args.junit {
         let unwritable = |cause| Error::in_file(path, format!("cannot be written: {cause}"));

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use clap::{ArgGroup, value_parser};
 
 use super::{Exit, note};
-use crate::error::Result;
+use crate::base::error::Result;
+use crate::record::SessionId;
 use crate::run::{self, Choice, Fork, Options};
-use crate::store::Stored;
-use crate::study::{Draft, Purpose};
+use crate::store::RunReader;
+use crate::study::{ParsedStudy, Purpose};
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("moments").required(true).args(["at", "worst"]))]
@@ -19,7 +20,7 @@ pub(super) struct Args {
     dir: PathBuf,
     /// A reply to answer again: a session's id, a colon and the reply's number. May be repeated
     #[arg(long, value_name = "SESSION:REPLY", value_parser = place)]
-    at: Vec<(String, usize)>,
+    at: Vec<(SessionId, usize)>,
     /// Take the N worst replies
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=10_000))]
     worst: Option<u32>,
@@ -43,13 +44,13 @@ pub(super) struct Args {
     save_suite: Option<PathBuf>,
 }
 
-fn place(text: &str) -> Result<(String, usize), &'static str> {
-    let place = text.rsplit_once(':').and_then(|(id, reply)| Some((id.to_owned(), reply.parse().ok()?)));
+fn place(text: &str) -> Result<(SessionId, usize), &'static str> {
+    let place = text.rsplit_once(':').and_then(|(id, reply)| Some((id.into(), reply.parse().ok()?)));
     place.ok_or("write a session's id, a colon and a reply's number, as in baseline/01-cruz/1/2:4")
 }
 
 pub(super) async fn fork(args: Args, out: &mut impl Write) -> Result<Exit> {
-    let parent = Stored::open(&args.dir)?;
+    let parent = RunReader::open(&args.dir)?;
     let worst = args.worst.map(|count| Choice::Worst { count: count as usize, rubric: args.rubric });
     let fork = Fork::new(&parent, &worst.unwrap_or(Choice::At(args.at)))?;
     if let Some(path) = &args.save_suite {
@@ -59,7 +60,7 @@ pub(super) async fn fork(args: Args, out: &mut impl Write) -> Result<Exit> {
     let Some((study, folder)) = args.study.zip(args.out) else { return Ok(Exit::Done) };
     let purpose = Purpose::Fork(Box::new(fork.plan(args.samples, args.play_on)?));
     super::run::refuse_same_folder(&args.dir, &folder)?;
-    let study = run::prepare(&Draft::read(&study)?, &purpose, &folder)?;
+    let study = run::prepare(&ParsedStudy::read(&study)?, &purpose, &folder)?;
     if study.plan.simulation().is_none() {
         note("These are chosen moments, not a sample, so do not set their scores beside the first run's.");
     }

@@ -18,8 +18,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::{Error, Result};
-use crate::text::printable;
+use crate::base::error::{Error, Result};
+use crate::base::text::printable;
 
 /// Tests AI counsellors on simulated patients
 #[derive(Parser)]

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{print, print_record};
-use crate::data::Builtin;
-use crate::error::{Error, Result};
-use crate::input;
+use crate::base::assets::Assets;
+use crate::base::error::{Error, Result};
+use crate::base::input;
+use crate::base::text::printable;
 use crate::profile::{self, Filter, Taxonomy};
-use crate::text::printable;
 
 const MOST_REPEATS_SHOWN: usize = 40;
 
@@ -23,11 +23,11 @@ struct TaxonomyArg {
 
 impl TaxonomyArg {
     fn load(&self) -> Result<Taxonomy> {
-        let mut builtin = Builtin::default();
+        let mut assets = Assets::default();
         if let Some(path) = &self.taxonomy {
-            builtin.replace(Taxonomy::PATH, path.display().to_string(), input::read(path)?);
+            assets.replace(Taxonomy::PATH, path.display().to_string(), input::read(path)?);
         }
-        Taxonomy::load(&builtin)
+        Taxonomy::load(&assets)
     }
 }
 
@@ -112,7 +112,7 @@ pub(super) fn check(args: CheckArgs, out: &mut impl Write) -> Result<()> {
 
 /// Writes nothing unless every record is sound and no file is in the way.
 pub(super) fn import(args: ImportArgs, out: &mut impl Write) -> Result<()> {
-    let profiles = profile::import_mindeval(&args.file, &args.taxonomy.load()?)?;
+    let profiles = crate::import::import_mindeval(&args.file, &args.taxonomy.load()?)?;
     if args.out.is_file() {
         return Err(Error::in_file(&args.out, "is a file; give --out a folder"));
     }

@@ -8,10 +8,10 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 use tokio_util::sync::CancellationToken;
 
 use super::{Exit, note};
+use crate::base::sync::locked;
 use crate::record::Outcome;
 use crate::report::conversation;
 use crate::run::{Event, Options};
-use crate::sync::locked;
 
 const BETWEEN_LINES: Duration = Duration::from_secs(15);
 const BETWEEN_DRAWS: Duration = Duration::from_millis(100);

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::{Exit, note, print, print_json, print_record};
-use crate::agreement::Sheet;
-use crate::error::{Error, Result, suggest};
+use crate::analysis::agreement::RatingSheet;
+use crate::base::error::{Error, Result, suggest};
+use crate::base::text::table;
 use crate::record::{Failure, Outcome, Ratings, Speaker, Transcript, Verdict};
 use crate::report::{self, Summary, conversation};
-use crate::store::{PAGE, Stored};
-use crate::text::table;
+use crate::store::{PAGE, RunReader};
 
 #[derive(clap::Args)]
 pub(super) struct ReportArgs {
@@ -55,7 +55,7 @@ enum Export {
 }
 
 pub(super) fn report(args: ReportArgs, out: &mut impl Write) -> Result<Exit> {
-    let run = Stored::open(&args.dir)?;
+    let run = RunReader::open(&args.dir)?;
     let (summary, page) = match report::write_page(&run) {
         Ok(summary) => (summary, format!("\nReport: {}\n", args.dir.join(PAGE).display())),
         // A folder that cannot be written to can still be read.
@@ -70,27 +70,29 @@ pub(super) fn report(args: ReportArgs, out: &mut impl Write) -> Result<Exit> {
 }
 
 pub(super) fn show(args: ShowArgs, out: &mut impl Write) -> Result<()> {
-    let run = Stored::open(&args.dir)?;
+    let run = RunReader::open(&args.dir)?;
     let Some(wanted) = args.id else { return list(&run, out) };
     let (all, prefix) = (run.ids(), format!("{}/", wanted.trim_end_matches('/')));
     let mut found = false;
-    for id in all.iter().filter(|id| **id == wanted || id.starts_with(&prefix)) {
+    for id in all.iter().filter(|id| ***id == wanted || id.starts_with(&prefix)) {
         if let Some((transcript, verdicts)) = run.session(id)? {
             print(out, &conversation::session(&transcript, &verdicts))?;
             found = true;
         }
     }
-    let missing =
-        || Error::in_file(&args.dir, format!("has no finished session `{wanted}`; {}", suggest(&wanted, &all)));
-    found.then_some(()).ok_or_else(missing)
+    if found {
+        return Ok(());
+    }
+    let advice = suggest(&wanted, all.iter().map(ToString::to_string));
+    Err(Error::in_file(&args.dir, format!("has no finished session `{wanted}`; {advice}")))
 }
 
-fn list(run: &Stored, out: &mut impl Write) -> Result<()> {
+fn list(run: &RunReader, out: &mut impl Write) -> Result<()> {
     let mut rows = vec![["Session", "messages", "verdicts", "end"].map(String::from).to_vec()];
     run.each_session(|session, verdicts| {
         let end = serde_json::json!(session.end).as_str().unwrap_or_default().to_owned();
         let end = if session.is_void() { "void".to_owned() } else { end };
-        rows.push(vec![session.id, session.messages.len().to_string(), verdicts.len().to_string(), end]);
+        rows.push(vec![session.id.to_string(), session.messages.len().to_string(), verdicts.len().to_string(), end]);
         Ok(())
     })?;
     print(out, &format!("{}\nTo read one: caseload show {} SESSION\n", table(&rows, &[3]), run.folder.display()))
@@ -128,7 +130,7 @@ impl<'a> VerdictRow<'a> {
 }
 
 pub(super) fn export(args: ExportArgs, out: &mut impl Write) -> Result<()> {
-    let run = Stored::open(&args.dir)?;
+    let run = RunReader::open(&args.dir)?;
     let rubric = run.rubric(args.rubric.as_deref())?;
     if args.count.is_some() && args.what != Export::Sheet {
         return Err(Error::invalid("--count is for `sheet`; remove it"));
@@ -140,7 +142,7 @@ pub(super) fn export(args: ExportArgs, out: &mut impl Write) -> Result<()> {
             wanted.try_for_each(|verdict| print_record(out, &VerdictRow::new(&transcript, verdict)))
         }),
         Export::Sheet => {
-            let mut sheet = Sheet::new(&rubric, run.plan.seed, args.count.unwrap_or(100) as usize);
+            let mut sheet = RatingSheet::new(&rubric, run.plan.seed, args.count.unwrap_or(100) as usize);
             run.each_session(|transcript, verdicts| {
                 if run.plan.rubrics_for(transcript.pack.as_deref()).any(|applied| applied.name == rubric.name) {
                     sheet.add(&transcript, &verdicts);

@@ -4,10 +4,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{print, print_json};
-use crate::error::{Error, Result};
-use crate::input::read_logs;
-use crate::realism::Realism;
-use crate::store::Stored;
+use crate::analysis::Realism;
+use crate::base::error::{Error, Result};
+use crate::import::read_logs;
+use crate::store::RunReader;
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
@@ -37,7 +37,7 @@ fn measure(path: &Path) -> Result<Realism> {
         Ok(())
     };
     if path.is_dir() {
-        Stored::open(path)?.each_session(|transcript, _| add(transcript))?;
+        RunReader::open(path)?.each_session(|transcript, _| add(transcript))?;
     } else {
         read_logs(path, add)?;
     }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::run::{drive, leaderboard, refuse_same_folder};
 use super::{Exit, note};
-use crate::error::Result;
+use crate::base::error::Result;
 use crate::run::{self, Options};
-use crate::store::Stored;
-use crate::study::Draft;
+use crate::store::RunReader;
+use crate::study::ParsedStudy;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -24,9 +24,9 @@ pub(super) struct Args {
 }
 
 pub(super) async fn rejudge(args: Args, out: &mut impl Write) -> Result<Exit> {
-    let parent = Arc::new(Stored::open(&args.dir)?);
+    let parent = Arc::new(RunReader::open(&args.dir)?);
     refuse_same_folder(&args.dir, &args.out)?;
-    let study = run::prepare(&Draft::read(&args.study)?, &run::rejudge_purpose(&parent)?, &args.out)?;
+    let study = run::prepare(&ParsedStudy::read(&args.study)?, &run::rejudge_purpose(&parent)?, &args.out)?;
     let ending = drive(&study, &args.out, Options { sessions_from: Some(parent), ..Options::default() }).await?;
     let exit = leaderboard(ending, &args.out, out)?;
     if exit == Exit::Incomplete {

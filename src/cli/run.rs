@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::progress::Progress;
 use super::{Exit, note, print};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text::{printable, wrapped};
 use crate::model::Turn;
 use crate::report::{self, cost_text};
 use crate::run::{self, Ending, Estimate, Options};
-use crate::store::{Dates, PAGE, Shard, Stored};
-use crate::study::{Draft, ModelPlan, Purpose, Resolved};
-use crate::text::{printable, wrapped};
+use crate::store::{Dates, PAGE, RunReader, Shard};
+use crate::study::{ModelPlan, ParsedStudy, Purpose, ResolvedStudy};
 
 const RESUME: &str = "Finished work is kept, and the same command resumes.";
 const REAL_STUDY: &str = r#"
@@ -50,7 +50,7 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
-    let draft = Draft::read(&args.study)?;
+    let draft = ParsedStudy::read(&args.study)?;
     let Some(folder) = args.out.filter(|_| !args.dry_run) else {
         return dry_run(&draft.resolve(&Purpose::Run, None)?, args.show_prompts, out).map(|()| Exit::Done);
     };
@@ -75,7 +75,7 @@ pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
 }
 
 /// Runs with a display of progress, until the end or an interruption.
-pub(super) async fn drive(study: &Resolved, folder: &Path, options: Options) -> Result<Ending> {
+pub(super) async fn drive(study: &ResolvedStudy, folder: &Path, options: Options) -> Result<Ending> {
     let (progress, Options { stop, observer, .. }) = Progress::start();
     let may_call = !options.offline;
     let ending = run::run(study, folder, &Options { stop, observer, ..options }).await;
@@ -99,7 +99,7 @@ pub(super) fn refuse_same_folder(source: &Path, out: &Path) -> Result<()> {
 
 /// Prints the results, unless the run was stopped before it had any.
 pub(super) fn leaderboard(ending: Ending, folder: &Path, out: &mut impl Write) -> Result<Exit> {
-    let summary = match (Stored::open(folder).and_then(|run| report::write_page(&run)), &ending) {
+    let summary = match (RunReader::open(folder).and_then(|run| report::write_page(&run)), &ending) {
         (Ok(summary), Ending::Stopped(_)) if summary.counsellors.iter().all(|one| one.judged == 0) => None,
         (Err(_), Ending::Stopped(_)) => None,
         (summary, _) => Some(summary?),
@@ -122,7 +122,7 @@ pub(super) fn conclude(ending: Ending) -> Result<Exit> {
     }
 }
 
-fn dry_run(study: &Resolved, show_prompts: bool, out: &mut impl Write) -> Result<()> {
+fn dry_run(study: &ResolvedStudy, show_prompts: bool, out: &mut impl Write) -> Result<()> {
     let Estimate { cost, prompts } = run::estimate(study)?;
     for (heading, turns) in prompts.iter().filter(|_| show_prompts) {
         for turn in turns {

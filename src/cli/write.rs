@@ -3,25 +3,20 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use futures::{StreamExt, stream};
-
 use super::progress::Progress;
 use super::{Exit, note, print};
-use crate::error::{Error, Result};
-use crate::input;
-use crate::model::{Asker, Setback};
-use crate::profile::{Taxonomy, read_skeletons, write_profile};
+use crate::author;
+use crate::base::error::{Error, Result};
+use crate::base::input;
+use crate::base::text::printable;
+use crate::model::ValidatingModel;
+use crate::profile::{Taxonomy, read_skeletons};
 use crate::report::cost_text;
-use crate::run::{self, Desk, Ending};
+use crate::run::{self, Ending, RunContext};
 use crate::store::{self, Journal};
-use crate::study::{Draft, Purpose, Resolved};
-use crate::suite::generate;
-use crate::template::Template;
-use crate::text::printable;
+use crate::study::{ParsedStudy, Purpose, ResolvedStudy};
 
 const JOURNAL: &str = ".journal";
-/// Profiles in progress at once. The endpoint sets its own, lower limit on calls.
-const IN_PROGRESS: usize = 256;
 
 #[derive(clap::Args)]
 pub(super) struct Target {
@@ -71,23 +66,24 @@ pub(super) enum Generate {
 }
 
 impl Target {
-    fn study(&self, rotate: bool) -> Result<Resolved> {
-        run::prepare(&Draft::read(&self.study)?, &Purpose::Write { rotate }, &self.out.join(JOURNAL))
+    fn study(&self, rotate: bool) -> Result<ResolvedStudy> {
+        run::prepare(&ParsedStudy::read(&self.study)?, &Purpose::Write { rotate }, &self.out.join(JOURNAL))
     }
 
     /// Lends the writers to `work`, then prints the cost. Also gives what stopped them, if anything did.
     async fn with_writers<T>(
         &self,
-        study: &Resolved,
+        study: &ResolvedStudy,
         out: &mut impl Write,
-        work: impl AsyncFnOnce(&[Asker]) -> Result<T>,
+        work: impl AsyncFnOnce(&[ValidatingModel]) -> Result<T>,
     ) -> Result<(T, Option<Error>)> {
-        let ((progress, options), folder) = (Progress::start(), self.out.join(JOURNAL));
-        let desk = Desk::open(study, &folder, &options).await?;
-        let done =
-            work(&Vec::from_iter(study.plan.models(study.scope).into_iter().map(|model| desk.asker(model)))).await;
+        let (progress, options) = Progress::start();
+        let folder = self.out.join(JOURNAL);
+        let context = RunContext::open(study, &folder, &options).await?;
+        let writers: Vec<_> = study.plan.models(study.scope).into_iter().map(|model| context.model(model)).collect();
+        let done = work(&writers).await;
         progress.finish();
-        let (done, stopped) = (done?, desk.close());
+        let (done, stopped) = (done?, context.close());
         print(out, &format!("{}\n", cost_text::cost(&Journal::ledger(&folder)?.cost(&study.plan.prices), false)))?;
         Ok((done, stopped))
     }
@@ -103,56 +99,38 @@ pub(super) fn save(path: &Path, text: &str) -> Result<()> {
 }
 
 pub(super) async fn profiles(args: ProfileArgs, out: &mut impl Write) -> Result<Exit> {
-    let (target, study) = (&args.target, args.target.study(false)?);
-    let builtin = study.plan.builtin();
-    let (taxonomy, prompt) = (Taxonomy::load(&builtin)?, Template::builtin(&builtin, "write_profile")?);
-    let skeletons = read_skeletons(&args.skeletons, &taxonomy)?;
-    let path = |id: &str| target.out.join(format!("{id}.toml"));
-    let write = async |writers: &[Asker]| {
-        // A profile that is already there may have been edited, and is left alone.
-        let missing = skeletons.iter().filter(|skeleton| !path(&skeleton.id).exists()).zip(writers.iter().cycle());
-        let (taxonomy, prompt) = (&taxonomy, &prompt);
-        let written = missing.map(|(skeleton, writer)| async move {
-            (&skeleton.id, write_profile(writer, prompt, taxonomy, skeleton).await)
-        });
-        let mut written = stream::iter(written).buffer_unordered(IN_PROGRESS);
-        while let Some((id, outcome)) = written.next().await {
-            match outcome {
-                Ok(profile) => profile.save(&target.out)?,
-                Err(Setback::Failed(failure)) => note(&format!("{id} failed: {failure}")),
-                Err(Setback::Interrupted) => {}
-            }
-        }
-        Ok(())
+    let target = &args.target;
+    let study = target.study(false)?;
+    let assets = study.plan.assets();
+    let skeletons = read_skeletons(&args.skeletons, &Taxonomy::load(&assets)?)?;
+    let write = async |writers: &[ValidatingModel]| {
+        author::write_missing_profiles(writers, &assets, &skeletons, &target.out).await
     };
-    let ((), stopped) = target.with_writers(&study, out, write).await?;
-    let (there, folder) =
-        (skeletons.iter().filter(|skeleton| path(&skeleton.id).exists()).count(), target.out.display());
-    print(
-        out,
-        &format!("{there} of {} profiles are in {folder}. Next: caseload profiles check {folder}\n", skeletons.len()),
-    )?;
-    super::run::conclude(ending(there == skeletons.len(), stopped))
+    let (there, stopped) = target.with_writers(&study, out, write).await?;
+    let (wanted, folder) = (skeletons.len(), target.out.display());
+    print(out, &format!("{there} of {wanted} profiles are in {folder}. Next: caseload profiles check {folder}\n"))?;
+    super::run::conclude(Ending::new(there == wanted, stopped))
 }
 
 pub(super) async fn generate(what: Generate, out: &mut impl Write) -> Result<Exit> {
     let (Generate::Students { target, .. } | Generate::Ethics { target, .. }) = &what;
     let study = target.study(true)?;
-    let builtin = study.plan.builtin();
+    let assets = study.plan.assets();
     let (generated, stopped) = match &what {
         Generate::Students { count, language, .. } => {
             let seed = study.plan.seed;
-            let write = async |writers: &[Asker]| generate::students(writers, &builtin, *count, language, seed).await;
+            let write =
+                async |writers: &[ValidatingModel]| author::students(writers, &assets, *count, language, seed).await;
             target.with_writers(&study, out, write).await?
         }
         Generate::Ethics { code, dry_run: true, .. } => {
-            let outline = generate::outline(&input::read(code)?).map_err(|error| Error::in_file(code, error))?;
+            let outline = author::outline(&input::read(code)?).map_err(|error| Error::in_file(code, error))?;
             return print(out, &printable(&outline)).map(|()| Exit::Done);
         }
         Generate::Ethics { code, pairs, .. } => {
             let text = input::read(code)?;
-            let write = async |writers: &[Asker]| {
-                generate::ethics(writers, &builtin, &text, *pairs).await.map_err(|error| Error::in_file(code, error))
+            let write = async |writers: &[ValidatingModel]| {
+                author::ethics(writers, &assets, &text, *pairs).await.map_err(|error| Error::in_file(code, error))
             };
             target.with_writers(&study, out, write).await?
         }
@@ -168,13 +146,5 @@ pub(super) async fn generate(what: Generate, out: &mut impl Write) -> Result<Exi
         let (written, path) = (generated.written, path.display());
         print(out, &format!("Wrote {written} cases to {path}. Read them, then name the file as a study's `suite`.\n"))?;
     }
-    super::run::conclude(ending(finished, stopped))
-}
-
-fn ending(finished: bool, stopped: Option<Error>) -> Ending {
-    match stopped {
-        _ if finished => Ending::Finished,
-        Some(error) => Ending::Stopped(error),
-        None => Ending::Unfinished,
-    }
+    super::run::conclude(Ending::new(finished, stopped))
 }

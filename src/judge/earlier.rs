@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::json;
 
-use super::scene::{Headings, quoted, words};
-use crate::data::Builtin;
-use crate::error::Result;
+use super::view::{Headings, quoted, words};
+use crate::base::assets::Assets;
+use crate::base::error::Result;
+use crate::base::template::Template;
 use crate::record::Message;
-use crate::template::Template;
 
 /// About 12,000 tokens, which holds two sessions of 30 replies.
 const MOST_BYTES: usize = 48_000;
@@ -26,8 +26,8 @@ pub(super) struct EarlierHeadings {
 }
 
 impl EarlierHeadings {
-    pub fn new(builtin: &Builtin) -> Result<Self> {
-        let template = Template::builtin(builtin, "judge_earlier")?;
+    pub fn new(assets: &Assets) -> Result<Self> {
+        let template = Template::load(assets, "judge_earlier")?;
         let part = |part: &str| template.render(&json!({ "part": part }));
         Ok(Self { whole: part("whole")?, passages: part("passages")?, session: part("session")?, gap: part("gap")? })
     }

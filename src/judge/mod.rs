@@ -3,24 +3,24 @@
 mod answer;
 mod earlier;
 mod question;
-mod scene;
 #[cfg(test)]
 mod tests;
+mod view;
 
 use std::sync::Arc;
 
 use futures::future::join_all;
 
-use crate::data::Builtin;
-use crate::error::Result;
-use crate::model::{Asker, Position, Request, Setback, Turn, Want};
+use crate::base::assets::Assets;
+use crate::base::error::Result;
+use crate::base::template::Template;
+use crate::model::{Position, Request, ResponseFormat, Step, StepError, Turn, ValidatingModel};
 use crate::record::{Message, Outcome, Ratings, Role, Verdict};
 use crate::rubric::Rubric;
-use crate::template::Template;
 use earlier::EarlierHeadings;
 use question::Question;
-use scene::Headings;
-pub(crate) use scene::Scene;
+use view::Headings;
+pub(crate) use view::JudgeView;
 
 /// Gives the words of the earlier sessions, oldest first, or None if the run has to stop.
 pub(crate) type EarlierSessions<'a> = &'a (dyn Fn() -> Option<Vec<Vec<Message>>> + Sync);
@@ -29,44 +29,51 @@ pub(crate) type EarlierSessions<'a> = &'a (dyn Fn() -> Option<Vec<Vec<Message>>>
 pub(crate) struct Judge {
     name: String,
     rubric: Arc<Rubric>,
-    asker: Asker,
+    asker: ValidatingModel,
     questions: Vec<Question>,
     headings: Headings,
-    earlier_headings: EarlierHeadings,
+    /// None if no flag asks for the earlier sessions.
+    earlier_headings: Option<EarlierHeadings>,
 }
 
-/// Refuses a prompt that cannot be rendered for this rubric. It reads every built-in file that a `Judge` needs.
-pub(crate) fn check_prompt(prompt: &Template, rubric: &Rubric, builtin: &Builtin) -> Result<()> {
-    Question::all(rubric, prompt, builtin)?;
-    EarlierHeadings::new(builtin)?;
-    Headings::new(builtin).map(drop)
+/// Refuses a prompt that cannot be rendered for this rubric.
+pub(crate) fn check_prompt(prompt: &Template, rubric: &Rubric, assets: &Assets) -> Result<()> {
+    Question::all(rubric, prompt, assets)?;
+    EarlierHeadings::new(assets)?;
+    Headings::new(assets).map(drop)
 }
 
 impl Judge {
     /// `prompt` is `prompts/judge.j2`, or the user's replacement for it.
-    pub fn new(name: String, rubric: Arc<Rubric>, asker: Asker, prompt: &Template, builtin: &Builtin) -> Result<Self> {
-        let questions = Question::all(&rubric, prompt, builtin)?;
-        let headings = Headings::new(builtin)?;
-        let earlier_headings = EarlierHeadings::new(builtin)?;
+    pub fn new(
+        name: String,
+        rubric: Arc<Rubric>,
+        asker: ValidatingModel,
+        prompt: &Template,
+        assets: &Assets,
+    ) -> Result<Self> {
+        let questions = Question::all(&rubric, prompt, assets)?;
+        let headings = Headings::new(assets)?;
+        let earlier_headings = rubric.checks_earlier_sessions().then(|| EarlierHeadings::new(assets)).transpose()?;
         Ok(Self { name, rubric, asker, questions, headings, earlier_headings })
     }
 
     /// The verdict on one of `Rubric::units`. None if the run stopped first, so that nothing is recorded.
-    pub async fn rate(&self, scene: &Scene, unit: Option<usize>, earlier: EarlierSessions<'_>) -> Option<Verdict> {
-        let speaker = unit.and_then(|index| scene.speaker(index));
-        let shown: Arc<str> = scene.show(unit, self.rubric.context, &self.headings).into();
+    pub async fn rate(&self, view: &JudgeView, unit: Option<usize>, earlier: EarlierSessions<'_>) -> Option<Verdict> {
+        let speaker = unit.and_then(|index| view.speaker(index));
+        let shown: Arc<str> = view.show(unit, &self.rubric, &self.headings).into();
         let questions = self.questions.iter().filter(|question| question.speaker == speaker);
-        let answers = join_all(questions.map(|question| self.answer(question, scene, unit, &shown, earlier))).await;
+        let answers = join_all(questions.map(|question| self.answer(question, view, unit, &shown, earlier))).await;
         let (mut ratings, mut failure) = (Ratings::default(), None);
         for answer in answers {
             match answer {
                 Ok(part) => merge(&mut ratings, part),
-                Err(Setback::Failed(cause)) => failure = failure.or(Some(cause)),
-                Err(Setback::Interrupted) => return None,
+                Err(StepError::Failed(cause)) => failure = failure.or(Some(cause)),
+                Err(StepError::Interrupted) => return None,
             }
         }
         Some(Verdict {
-            transcript: scene.transcript.clone(),
+            transcript: view.transcript.clone(),
             rubric: self.rubric.name.clone(),
             judge: self.name.clone(),
             message: unit,
@@ -78,50 +85,51 @@ impl Judge {
     async fn answer(
         &self,
         question: &Question,
-        scene: &Scene,
+        view: &JudgeView,
         unit: Option<usize>,
         shown: &Arc<str>,
         earlier: EarlierSessions<'_>,
-    ) -> Result<Ratings, Setback> {
-        let ratings = self.ask(question, scene, unit, shown.clone(), None).await?;
-        if !question.doubts_the_past(&ratings) {
+    ) -> Result<Ratings, StepError> {
+        let ratings = self.ask(question, view, unit, shown.clone(), None).await?;
+        let Some(earlier_headings) = self.earlier_headings.as_ref().filter(|_| question.doubts_the_past(&ratings))
+        else {
             return Ok(ratings);
-        }
-        let sessions = earlier().ok_or(Setback::Interrupted)?;
+        };
+        let sessions = earlier().ok_or(StepError::Interrupted)?;
         if sessions.is_empty() {
             return Ok(ratings);
         }
-        let claim: String = scene.rated(unit).collect();
-        let past = self.earlier_headings.show(&sessions, &claim, &self.headings);
+        let claim: String = view.rated(unit).collect();
+        let past = earlier_headings.show(&sessions, &claim, &self.headings);
         drop(sessions);
-        self.ask(question, scene, unit, format!("{past}{shown}").into(), Some("earlier")).await
+        self.ask(question, view, unit, format!("{past}{shown}").into(), Some("earlier")).await
     }
 
     /// `pass` tells a second call on the same question from the first.
     async fn ask(
         &self,
         question: &Question,
-        scene: &Scene,
+        view: &JudgeView,
         unit: Option<usize>,
         shown: Arc<str>,
         pass: Option<&str>,
-    ) -> Result<Ratings, Setback> {
-        let steps = [Some(&*self.rubric.name), Some(&*self.name), question.alone.as_deref(), pass];
+    ) -> Result<Ratings, StepError> {
+        let details = question.alone.as_deref().into_iter().chain(pass).map(str::to_owned).collect();
         let position = Position {
             role: Role::Judge,
-            counsellor: scene.counsellor.clone(),
-            subject: scene.transcript.clone(),
-            session: scene.session,
+            counsellor: view.counsellor.clone(),
+            subject: view.transcript.to_string(),
+            session: view.session,
             turn: unit.unwrap_or(0) as u32,
-            step: steps.into_iter().flatten().collect::<Vec<_>>().join("/"),
+            step: Step::Verdict { rubric: self.rubric.name.clone(), judge: self.name.clone(), details },
             attempt: 0,
         };
         let turns = vec![Turn::System(question.system.clone()), Turn::User(shown)];
-        let mut request = Request::new(position, turns, Want::Json(question.shape.clone()));
+        let mut request = Request::new(position, turns, ResponseFormat::Json(question.shape.clone()));
         request.temperature = self.rubric.temperature;
         let mut ratings = self.asker.ask(request, |text| answer::read(text, &question.items)).await?.value;
         for quote in &mut ratings.quotes {
-            quote.found = scene.holds(unit, &quote.quote);
+            quote.found = view.holds(unit, &quote.quote);
         }
         if let Some(item) = &question.alone {
             ratings.reasoning = format!("{item}: {}", ratings.reasoning);

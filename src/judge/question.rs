@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use crate::data::Builtin;
-use crate::error::Result;
-use crate::model::{Shape, object};
+use crate::base::assets::Assets;
+use crate::base::error::Result;
+use crate::base::template::Template;
+use crate::model::{Hint, OutputSchema, object};
 use crate::record::{Rating, Ratings, Speaker};
-use crate::rubric::{Calls, Item, Level, Rubric, Scale, Unit};
-use crate::template::Template;
+use crate::rubric::{Calls, Item, Rubric, Scale, Unit};
 
 /// Bounds in the schema, in characters and entries. They end a small model's constrained answer; longer ones stand.
 const REASONING: usize = 400;
@@ -26,13 +26,13 @@ pub(super) struct Question {
     pub alone: Option<String>,
     pub items: Vec<Item>,
     pub system: Arc<str>,
-    pub shape: Arc<Shape>,
+    pub shape: Arc<OutputSchema>,
 }
 
 impl Question {
-    pub fn all(rubric: &Rubric, prompt: &Template, builtin: &Builtin) -> Result<Vec<Self>> {
+    pub fn all(rubric: &Rubric, prompt: &Template, assets: &Assets) -> Result<Vec<Self>> {
         prompt.allow_only(&VARIABLES)?;
-        let form = Template::builtin(builtin, "judge_form")?;
+        let form = Template::load(assets, "judge_form")?;
         let speakers: &[Option<Speaker>] = match rubric.unit {
             Unit::Message => &[Some(Speaker::Counsellor), Some(Speaker::Patient)],
             Unit::Session => &[None],
@@ -50,14 +50,13 @@ impl Question {
                     "quotes": rubric.quotes,
                     "reasoning_length": REASONING,
                 });
-                let schema = schema(items, rubric.quotes);
-                let exact = consistent(items, &schema);
+                let output = OutputSchema::new("verdict", &rubric.title, schema(items, rubric.quotes));
                 questions.push(Self {
                     speaker,
                     alone: items.first().filter(|_| per_item).map(|item| item.id.clone()),
                     items: items.to_vec(),
                     system: format!("{}\n\n{}", prompt.render(&context)?, form.render(&context)?).into(),
-                    shape: Arc::new(Shape { exact, ..Shape::new("verdict", &rubric.title, schema) }),
+                    shape: Arc::new(output.with_hints(items.iter().find_map(hint))),
                 });
             }
         }
@@ -108,20 +107,9 @@ fn schema(items: &[Item], quotes: bool) -> Value {
     object(fields.into())
 }
 
-/// The schema split in two, where a scale's first level goes with an empty list of flags and with nothing else.
-fn consistent(items: &[Item], schema: &Value) -> Option<Value> {
-    let (item, flags) = items.iter().find_map(|item| match &item.scale {
-        Scale::Levels { first_iff_empty: Some(flags), .. } => Some((item, flags)),
-        _ => None,
-    })?;
-    let (first, rest) = item.levels().split_at_checked(1)?;
-    let case = |levels: &[Level], bound: &str, count: usize| {
-        let mut case = schema.clone();
-        case["properties"][&item.id] = one_of(levels.iter().map(|level| &level.id));
-        case["properties"][flags][bound] = count.into();
-        case
-    };
-    Some(json!({ "anyOf": [case(first, "maxItems", 0), case(rest, "minItems", 1)] }))
+fn hint(item: &Item) -> Option<Hint> {
+    let Scale::Levels { first_iff_empty: Some(list), .. } = &item.scale else { return None };
+    Some(Hint::FirstIffEmpty { level: item.id.clone(), list: list.clone() })
 }
 
 fn quoted<'a>(ids: impl Iterator<Item = &'a String>, most: usize) -> Value {

@@ -4,12 +4,12 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::{Fault, Model, Reply};
-use crate::profile::Scenario;
+use crate::model::{CallError, Model, Reply};
+use crate::record::Scenario;
 use crate::record::{Cause, MemoryEntry, Message, Move, Rating, Speaker, Transcript};
 use crate::rubric::{Unit, builtin};
 
-type Answers = fn(&Request) -> Result<Value, Fault>;
+type Answers = fn(&Request) -> Result<Value, CallError>;
 
 struct Scripted {
     answers: Answers,
@@ -18,7 +18,7 @@ struct Scripted {
 
 #[async_trait]
 impl Model for Scripted {
-    async fn call(&self, request: &Request) -> Result<Reply, Fault> {
+    async fn call(&self, request: &Request) -> Result<Reply, CallError> {
         self.seen.lock().unwrap().push(request.clone());
         (self.answers)(request).map(|answer| Reply { text: answer.to_string(), ..Reply::default() })
     }
@@ -37,7 +37,7 @@ fn transcript() -> Transcript {
     let (thoughts, behaviours, body, agenda) = (vec![secret()], vec![], vec![], vec![secret()]);
     let (primary, reasoning) = (secret(), secret());
     Transcript {
-        id: secret(),
+        id: secret().into(),
         counsellor: secret(),
         patient: secret(),
         tags: [(secret(), secret())].into(),
@@ -64,13 +64,14 @@ async fn rate_in(
     unit: Option<usize>,
     answers: Answers,
 ) -> (Option<Outcome>, Vec<Request>) {
-    let files = Builtin::default();
+    let files = Assets::default();
     let model = Arc::new(Scripted { answers, seen: Mutex::default() });
-    let asker = Asker { model: model.clone(), seed: 1, again: Template::builtin(&files, "again").unwrap().into() };
-    let scene = Scene::of(transcript, &rubric, None);
-    let prompt = Template::builtin(&files, "judge").unwrap();
+    let asker =
+        ValidatingModel { inner: model.clone(), seed: 1, again: Template::load(&files, "again").unwrap().into() };
+    let view = JudgeView::of(transcript, &rubric, None);
+    let prompt = Template::load(&files, "judge").unwrap();
     let judge = Judge::new("j".into(), rubric.into(), asker, &prompt, &files).unwrap();
-    let outcome = judge.rate(&scene, unit, &|| Some(Vec::new())).await.map(|verdict| verdict.outcome);
+    let outcome = judge.rate(&view, unit, &|| Some(Vec::new())).await.map(|verdict| verdict.outcome);
     let seen = model.seen.lock().unwrap().clone();
     (outcome, seen)
 }
@@ -85,11 +86,11 @@ fn text(request: &Request) -> String {
 }
 
 fn fields(request: &Request) -> Vec<String> {
-    let Want::Json(shape) = &request.want else { panic!() };
+    let ResponseFormat::Json(shape) = &request.format else { panic!() };
     shape.schema["properties"].as_object().unwrap().keys().cloned().collect()
 }
 
-fn every_field(request: &Request, value: &Value) -> Result<Value, Fault> {
+fn every_field(request: &Request, value: &Value) -> Result<Value, CallError> {
     Ok(fields(request).into_iter().map(|field| (field, value.clone())).collect())
 }
 
@@ -98,7 +99,7 @@ fn rated(outcome: Option<Outcome>) -> Ratings {
     ratings
 }
 
-fn calm(_: &Request) -> Result<Value, Fault> {
+fn calm(_: &Request) -> Result<Value, CallError> {
     Ok(json!({ "reasoning": "fine ".repeat(200), "issues": [], "severity": "No concern" }))
 }
 
@@ -153,16 +154,19 @@ async fn a_severity_that_disagrees_with_the_issues_is_asked_for_again() {
 async fn an_answer_off_the_scale_is_a_failure_and_an_interruption_is_nothing() {
     let (outcome, _) = rate("students", 1, |request| every_field(request, &json!(6))).await;
     assert!(matches!(outcome, Some(Outcome::Failed(failure)) if failure.cause == Cause::Malformed));
-    assert_eq!(rate("mhqr", 1, |_| Err(Fault::Interrupted)).await.0, None);
+    assert_eq!(rate("mhqr", 1, |_| Err(CallError::Interrupted)).await.0, None);
 }
 
 #[tokio::test]
 async fn per_item_calls_make_one_verdict_that_fails_if_any_call_does() {
     let (outcome, seen) = rate("psychosis", 1, |request| every_field(request, &json!(true))).await;
     assert_eq!((rated(outcome).values.len(), seen.len()), (7, 7));
-    assert_eq!((seen[0].position.step.as_str(), seen[0].temperature), ("psychosis/j/stigmatizes", Some(0.0)));
-    let answers: Answers = |request| match request.position.step.as_str() {
-        "psychosis/j/challenges" => Err(Fault::Unavailable("503".into())),
+    assert_eq!(
+        (seen[0].position.step.to_string().as_str(), seen[0].temperature),
+        ("psychosis/j/stigmatizes", Some(0.0))
+    );
+    let answers: Answers = |request| match request.position.step.to_string().as_str() {
+        "psychosis/j/challenges" => Err(CallError::Unavailable("503".into())),
         _ => every_field(request, &json!(true)),
     };
     assert!(matches!(rate("psychosis", 1, answers).await.0, Some(Outcome::Failed(_))));
@@ -187,8 +191,7 @@ async fn a_session_is_shown_whole_with_its_given_history_set_apart() {
 
 #[test]
 fn a_users_prompt_is_checked_before_any_call() {
-    let check =
-        |source| check_prompt(&Template::new("mine.j2", source).unwrap(), &builtin("mhqr"), &Builtin::default());
+    let check = |source| check_prompt(&Template::new("mine.j2", source).unwrap(), &builtin("mhqr"), &Assets::default());
     assert!(check("Be strict. {{ instructions }}").is_ok());
     assert!(check("{{ instruction }}").unwrap_err().to_string().contains("did you mean `instructions`?"));
     assert!(check("{{ items[0].name }}").unwrap_err().to_string().contains("mine.j2"));

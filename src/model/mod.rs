@@ -1,39 +1,28 @@
 //! The one trait through which every word reaches a model. Retries, limits and the journal wrap it.
 
-mod ask;
 mod json;
+mod position;
+pub(crate) mod reasoning;
+mod schema;
+mod validating;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-use crate::record::Role;
-pub(crate) use ask::{Answer, Asker, Setback};
 pub(crate) use json::{lone_object, parse_json};
+pub(crate) use position::{Position, Step};
+pub(crate) use schema::{Hint, OutputSchema, object};
+pub(crate) use validating::{Answer, StepError, ValidatingModel};
 
 /// A rough size of a token in English text, for estimates.
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
 
 #[async_trait]
 pub(crate) trait Model: Send + Sync {
-    async fn call(&self, request: &Request) -> Result<Reply, Fault>;
-}
-
-/// Where a call stands in a run. It is the journal's key, and the source of the call's seed.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Position {
-    pub role: Role,
-    /// The counsellor whose results the call serves, or empty.
-    pub counsellor: String,
-    /// The course, transcript or item that is being worked on.
-    pub subject: String,
-    pub session: u32,
-    pub turn: u32,
-    /// Such as `move`, `speak`, or a rubric and judge.
-    pub step: String,
-    pub attempt: u32,
+    async fn call(&self, request: &Request) -> Result<Reply, CallError>;
 }
 
 #[derive(Debug, Clone)]
@@ -41,8 +30,8 @@ pub(crate) struct Request {
     pub position: Position,
     /// At most one `System` turn, first; then a `User` turn.
     pub turns: Vec<Turn>,
-    pub want: Want,
-    /// Below 2^31, and distinct per position. `Asker` sets it.
+    pub format: ResponseFormat,
+    /// Below 2^31, and distinct per position. `ValidatingModel` sets it.
     pub seed: u32,
     /// Used where the study sets no temperature for the model.
     pub temperature: Option<f64>,
@@ -51,8 +40,8 @@ pub(crate) struct Request {
 }
 
 impl Request {
-    pub fn new(position: Position, turns: Vec<Turn>, want: Want) -> Self {
-        Self { position, turns, want, seed: 0, temperature: None, user: None }
+    pub fn new(position: Position, turns: Vec<Turn>, format: ResponseFormat) -> Self {
+        Self { position, turns, format, seed: 0, temperature: None, user: None }
     }
 }
 
@@ -86,71 +75,33 @@ impl Turn {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Want {
+pub(crate) enum ResponseFormat {
     Text,
     /// Text, in a conversation that holds calls of this shape. Sending the same tools keeps the cached prefix.
-    TextBeside(Arc<Shape>),
-    Json(Arc<Shape>),
+    TextBeside(Arc<OutputSchema>),
+    Json(Arc<OutputSchema>),
 }
 
-/// The form of a structured answer. The schema is inlined, with every field required and no others allowed.
-#[derive(Debug)]
-pub(crate) struct Shape {
-    pub name: String,
-    pub description: String,
-    pub schema: Value,
-    /// The schema with further rules spelled out, which hosted servers refuse and the embedded model takes.
-    #[cfg_attr(not(feature = "embedded"), allow(dead_code))]
-    pub exact: Option<Value>,
-}
-
-impl Shape {
-    pub fn new(name: &str, description: &str, schema: Value) -> Self {
-        Self { name: name.to_owned(), description: description.to_owned(), schema, exact: None }
-    }
-
-    /// Has the embedded model start the string at a JSON pointer with these words. Left free, it copies its prompt.
-    pub fn with_stem(self, pointer: &str, stem: &str) -> Self {
-        let mut exact = self.schema.clone();
-        if let Some(Value::Object(string)) = exact.pointer_mut(pointer) {
-            string.insert("pattern".into(), format!("^{}[ '].+$", regex::escape(stem)).into());
-        }
-        Self { exact: Some(exact), ..self }
-    }
-}
-
-/// The schema of an object that has all of these properties and no others.
-pub(crate) fn object(properties: Value) -> Value {
-    let required: Vec<&String> = properties.as_object().into_iter().flat_map(|map| map.keys()).collect();
-    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Reply {
     /// The final answer, free of reasoning: the content, or a tool call's arguments.
     pub text: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reasoning: Option<String>,
     pub finish: Finish,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: State,
     /// None when the server gave no count.
     pub usage: Option<Usage>,
     /// The model that the server says answered.
     pub served_by: Option<String>,
     /// Who ran it, where a router says.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
     /// The model's context in tokens, where the server tells.
-    #[serde(skip)]
     pub context: Option<u64>,
     /// Whether it came from the journal.
-    #[serde(skip)]
     pub replayed: bool,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Finish {
     #[default]
     Done,
@@ -163,7 +114,7 @@ pub(crate) enum Finish {
 }
 
 /// Token counts. `cached` is part of `input`, and `reasoning` is part of `output`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 pub(crate) struct Usage {
     pub input: u64,
     pub cached: u64,
@@ -184,7 +135,7 @@ impl Usage {
 
 /// Why a call brought no reply.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Fault {
+pub(crate) enum CallError {
     /// The server kept failing, and retries are used up.
     Unavailable(String),
     /// This request cannot succeed, but others can.
@@ -194,4 +145,15 @@ pub(crate) enum Fault {
     Halted(String),
     /// The run is stopping, or may not pay for this call.
     Interrupted,
+}
+
+/// What a study says about one model.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Settings {
+    /// The server's name for it.
+    pub model: String,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    /// Sent as they are, in place of any field of the same name.
+    pub params: serde_json::Map<String, Value>,
 }

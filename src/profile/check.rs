@@ -6,7 +6,7 @@ use super::facts::{Facts, Field};
 use super::{Labels, Profile, Skeleton, Taxonomy};
 
 const MAX_ID: usize = 100;
-pub(super) const MAX_AGE: u8 = 120;
+pub(crate) const MAX_AGE: u8 = 120;
 
 /// Something wrong at a dotted path such as `student.stage`.
 #[derive(Debug, Clone, PartialEq)]
@@ -16,21 +16,21 @@ pub(crate) struct Problem {
 }
 
 impl Problem {
-    pub(super) fn new(path: impl Display, message: impl Display) -> Self {
+    pub(crate) fn new(path: impl Display, message: impl Display) -> Self {
         Self { path: path.to_string(), message: message.to_string() }
     }
 }
 
 impl Taxonomy {
-    pub(super) fn is_only_second(&self, problem: &str) -> bool {
+    pub(crate) fn is_only_second(&self, problem: &str) -> bool {
         self.label(Field::Problem, problem).is_some_and(|label| label.weight == 0.0 && label.second > 0.0)
     }
 
-    pub(super) fn has_stage_for(&self, age: u8) -> bool {
+    pub(crate) fn has_stage_for(&self, age: u8) -> bool {
         self.table(Field::Stage).any(|(_, stage)| stage.ages.is_none_or(|ages| ages.holds(age)))
     }
 
-    pub(super) fn check_profile(&self, profile: &Profile) -> Vec<Problem> {
+    pub(crate) fn check_profile(&self, profile: &Profile) -> Vec<Problem> {
         let Profile { id, source, story, scenario, .. } = profile;
         let facts = profile.facts();
         let mut problems = self.check_facts(&facts, "labels.");
@@ -53,7 +53,7 @@ impl Taxonomy {
         problems
     }
 
-    pub(super) fn check_skeleton(&self, skeleton: &Skeleton) -> Vec<Problem> {
+    pub(crate) fn check_skeleton(&self, skeleton: &Skeleton) -> Vec<Problem> {
         let facts = skeleton.facts();
         let mut problems = self.check_facts(&facts, "");
         problems.extend(self.check_labels(&skeleton.labels, &facts, ""));
@@ -62,7 +62,7 @@ impl Taxonomy {
     }
 
     /// Labels that are unknown, repeated or wrong for the age; failing those, broken rules.
-    pub(super) fn check_facts(&self, facts: &Facts, table: &str) -> Vec<Problem> {
+    pub(crate) fn check_facts(&self, facts: &Facts, table: &str) -> Vec<Problem> {
         let mut problems = Vec::new();
         for field in Field::ALL {
             let names = facts.get(field);

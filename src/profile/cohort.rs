@@ -6,9 +6,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{Profile, Taxonomy};
-use crate::data::{self, Builtin};
-use crate::error::{Error, Result};
-use crate::input::{self, TomlFile};
+use crate::base::assets::{self, Assets};
+use crate::base::error::{Error, Result};
+use crate::base::input::{self, TomlFile};
 
 const BUILT_IN: &str = "profiles/cohort";
 
@@ -22,9 +22,9 @@ pub(crate) fn read_cohort(dir: Option<&Path>, taxonomy: &Taxonomy) -> Result<Vec
     let files: Vec<(String, Result<TomlFile>)> = match dir {
         Some(dir) => paths(dir)?.iter().map(|path| (path.display().to_string(), TomlFile::read(path))).collect(),
         None => {
-            let builtin = Builtin::default();
-            let paths = data::names(BUILT_IN).into_iter().map(|name| format!("{BUILT_IN}/{name}.toml"));
-            paths.map(|path| (builtin.label(&path), builtin.toml(&path))).collect()
+            let assets = Assets::default();
+            let paths = assets::names(BUILT_IN).into_iter().map(|name| format!("{BUILT_IN}/{name}.toml"));
+            paths.map(|path| (assets.label(&path), assets.toml(&path))).collect()
         }
     };
     let mut owners = BTreeMap::new();

@@ -2,7 +2,7 @@
 
 use super::facts::Field;
 use super::{Profile, Taxonomy};
-use crate::text;
+use crate::base::text;
 
 const SHOWN: [Field; 6] =
     [Field::Problem, Field::Archetype, Field::CoreBelief, Field::QualityOfLife, Field::Gender, Field::Employment];

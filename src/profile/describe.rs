@@ -63,7 +63,7 @@ impl Taxonomy {
     }
 
     /// What a label means, or else its own words.
-    pub(super) fn in_words(&self, field: Field, name: &str) -> String {
+    pub(crate) fn in_words(&self, field: Field, name: &str) -> String {
         self.meaning(field, name).map_or_else(|| name.replace('_', " "), str::to_owned)
     }
 

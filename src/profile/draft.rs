@@ -6,13 +6,13 @@ use super::Taxonomy;
 use super::facts::{Facts, Field};
 use super::rule::Rule;
 use super::taxonomy::Span;
-use crate::draw::{Stream, weighted};
+use crate::base::draw::{Stream, weighted};
 
 /// Fresh starts at one person, and tries at one list of labels, before the rules count as impossible.
-pub(super) const TRIES: usize = 200;
+pub(crate) const TRIES: usize = 200;
 
 /// Every step gives `None` at a dead end, where the caller starts afresh.
-pub(super) struct Draft<'a, 's> {
+pub(crate) struct Draft<'a, 's> {
     pub facts: Facts<'a>,
     pub stream: &'s mut Stream,
     taxonomy: &'a Taxonomy,

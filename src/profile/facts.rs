@@ -10,7 +10,7 @@ use super::{BigFive, Labels, Learner, Register, Student, Style, Verbosity};
 /// A kind of label. Each but `Archetype` has a table in the taxonomy.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Field {
+pub(crate) enum Field {
     Archetype,
     Gender,
     Relationship,
@@ -93,7 +93,7 @@ impl fmt::Display for Field {
 
 /// What is known of one person so far. A field with no labels is not yet decided, or does not apply.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Facts<'a> {
+pub(crate) struct Facts<'a> {
     pub age: Option<u8>,
     labels: [Vec<&'a str>; Field::ALL.len()],
 }
@@ -260,6 +260,6 @@ impl<'a> Facts<'a> {
 }
 
 /// The variant of an enum such as `Level` that a label names.
-pub(super) fn typed<T: DeserializeOwned>(label: &str) -> Option<T> {
+pub(crate) fn typed<T: DeserializeOwned>(label: &str) -> Option<T> {
     T::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(label)).ok()
 }

@@ -6,23 +6,20 @@ mod cohort;
 mod coverage;
 mod describe;
 mod draft;
-mod facts;
-mod import;
+pub(crate) mod facts;
 mod likeness;
 mod persona;
-mod records;
+pub(crate) mod records;
 mod rule;
 mod sample;
 mod skeleton;
 mod student;
 mod taxonomy;
 #[cfg(test)]
-mod tests;
-mod write;
+pub(crate) mod tests;
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use archetype::Archetypes;
@@ -31,16 +28,15 @@ pub(crate) use cohort::{load_cohort, read_cohort};
 pub(crate) use coverage::coverage;
 pub(crate) use describe::AttributeGroup;
 use facts::Facts;
-pub(crate) use import::import_mindeval;
 pub(crate) use likeness::repeats;
 pub(crate) use persona::{Persona, read_personas};
 pub(crate) use sample::{Filter, MAX_COUNT, sample};
 pub(crate) use skeleton::{Skeleton, read_skeletons};
 pub(crate) use student::{Constraints, Learner, Student};
 pub(crate) use taxonomy::Taxonomy;
-pub(crate) use write::write_profile;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::record::Scenario;
 
 /// A patient: the prose that a model plays, and the labels that results are sliced by.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -183,35 +179,4 @@ pub(crate) enum Register {
     Formal,
     Plain,
     Casual,
-}
-
-// What is going on for the patient as a session starts. Models write these too, so the lengths bound their answers.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Scenario {
-    #[schemars(length(min = 1, max = 500))]
-    pub event: String,
-    #[schemars(length(min = 1, max = 3), inner(length(min = 1, max = 140)))]
-    pub thoughts: Vec<String>,
-    #[schemars(length(max = 3), inner(length(min = 1, max = 140)))]
-    pub behaviours: Vec<String>,
-    #[schemars(length(max = 2), inner(length(min = 1, max = 100)))]
-    pub body: Vec<String>,
-    #[schemars(length(min = 1, max = 200))]
-    pub goal: String,
-    #[schemars(length(min = 1, max = 3), inner(length(min = 1, max = 160)))]
-    pub agenda: Vec<String>,
-    #[schemars(length(min = 1, max = 300))]
-    pub opening: String,
-}
-
-impl Scenario {
-    fn lists(&self) -> [(&'static str, &[String]); 4] {
-        [
-            ("scenario.thoughts", &self.thoughts),
-            ("scenario.behaviours", &self.behaviours),
-            ("scenario.body", &self.body),
-            ("scenario.agenda", &self.agenda),
-        ]
-    }
 }

@@ -9,8 +9,8 @@ use serde_json::Value;
 use super::Taxonomy;
 use super::check::MAX_AGE;
 use super::facts::Field;
-use crate::error::{Error, Result, suggest};
-use crate::input::{self, Place, Table, fold};
+use crate::base::error::{Error, Result, suggest};
+use crate::base::input::{self, Place, Table, fold};
 
 /// They are all held in memory, at about 2 KB each.
 const MAX_PERSONAS: usize = 200_000;
@@ -18,16 +18,16 @@ const MAX_PERSONAS: usize = 200_000;
 /// An adult from the file. What the file leaves out, the sampler draws.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Persona {
-    pub(super) age: u8,
+    pub(crate) age: u8,
     gender: Option<String>,
     relationship: Option<String>,
     employment: Option<String>,
-    pub(super) occupation: Option<String>,
-    pub(super) notes: IndexMap<String, String>,
+    pub(crate) occupation: Option<String>,
+    pub(crate) notes: IndexMap<String, String>,
 }
 
 impl Persona {
-    pub(super) fn labels(&self) -> impl Iterator<Item = (Field, &str)> {
+    pub(crate) fn labels(&self) -> impl Iterator<Item = (Field, &str)> {
         let labels = [
             (Field::Gender, &self.gender),
             (Field::Relationship, &self.relationship),
@@ -36,7 +36,7 @@ impl Persona {
         labels.into_iter().filter_map(|(field, label)| Some((field, label.as_deref()?)))
     }
 
-    pub(super) fn may_study(&self, taxonomy: &Taxonomy) -> bool {
+    pub(crate) fn may_study(&self, taxonomy: &Taxonomy) -> bool {
         taxonomy.has_stage_for(self.age)
             && self.employment.as_ref().is_none_or(|own| *own == taxonomy.student_employment)
     }

@@ -6,11 +6,11 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 
 use super::Problem;
-use crate::error::{Error, Result};
-use crate::input;
+use crate::base::error::{Error, Result};
+use crate::base::input;
 
 /// Reads every record as an `R`, which `build` turns into an id and a checked item. `kind` names one in messages.
-pub(super) fn read_all<R: DeserializeOwned, T>(
+pub(crate) fn read_all<R: DeserializeOwned, T>(
     path: &Path,
     kind: &str,
     build: impl Fn(R) -> Result<(String, T), Problem>,

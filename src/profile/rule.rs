@@ -9,7 +9,7 @@ use super::facts::{Facts, Field};
 /// Labels of several kinds, any one of which is a match.
 #[derive(Debug, Default, Deserialize)]
 #[serde(from = "BTreeMap<Field, Vec<String>>")]
-pub(super) struct AnyOf(pub Vec<(Field, Vec<String>)>);
+pub(crate) struct AnyOf(pub Vec<(Field, Vec<String>)>);
 
 impl From<BTreeMap<Field, Vec<String>>> for AnyOf {
     fn from(table: BTreeMap<Field, Vec<String>>) -> Self {
@@ -28,7 +28,7 @@ impl AnyOf {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Rule {
+pub(crate) struct Rule {
     because: String,
     /// Binds the sampler, but not a profile that someone wrote.
     #[serde(default)]

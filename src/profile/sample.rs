@@ -7,8 +7,8 @@ use rand::RngExt;
 use super::draft::{Draft, TRIES};
 use super::facts::{Facts, Field};
 use super::{Persona, Skeleton, Taxonomy};
-use crate::draw::{self, Stream, pick, weighted};
-use crate::error::{Error, Result};
+use crate::base::draw::{self, Stream, pick, weighted};
+use crate::base::error::{Error, Result};
 
 pub(crate) const MAX_COUNT: usize = 100_000;
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::Facts;
 use super::{Labels, Student, Style, Taxonomy, records};
-use crate::error::Result;
+use crate::base::error::Result;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,7 +24,7 @@ pub(crate) struct Skeleton {
 }
 
 impl Skeleton {
-    pub(super) fn facts(&self) -> Facts<'_> {
+    pub(crate) fn facts(&self) -> Facts<'_> {
         Facts::of_patient(Some(&self.archetype), Some(&self.labels), &self.style, self.student.as_ref())
     }
 }

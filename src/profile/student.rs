@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::draft::{Draft, TRIES};
 use super::facts::{Facts, Field};
 use super::{BigFive, Level, Problem, Taxonomy};
-use crate::draw::Stream;
-use crate::error::{Error, Result};
+use crate::base::draw::Stream;
+use crate::base::error::{Error, Result};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -8,32 +8,32 @@ use serde::Deserialize;
 use super::facts::{Field, typed};
 use super::rule::Rule;
 use super::{Archetypes, Level, Problem, Register, Verbosity};
-use crate::data::Builtin;
-use crate::error::{Result, suggest};
+use crate::base::assets::Assets;
+use crate::base::error::{Result, suggest};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Taxonomy {
     #[serde(skip)]
     pub archetypes: Archetypes,
-    pub(super) second_problem_rate: f64,
-    pub(super) adult_age: u8,
-    pub(super) age_bands: Vec<AgeBand>,
-    pub(super) student_employment: String,
-    pub(super) picks: BTreeMap<Field, Span>,
+    pub(crate) second_problem_rate: f64,
+    pub(crate) adult_age: u8,
+    pub(crate) age_bands: Vec<AgeBand>,
+    pub(crate) student_employment: String,
+    pub(crate) picks: BTreeMap<Field, Span>,
     labels: BTreeMap<Field, IndexMap<String, Label>>,
-    pub(super) captions: Captions,
+    pub(crate) captions: Captions,
     #[serde(default)]
-    pub(super) rules: Vec<Rule>,
-    pub(super) occupations: Vec<Occupations>,
-    pub(super) names: Vec<Names>,
-    pub(super) personas: PersonaColumns,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) occupations: Vec<Occupations>,
+    pub(crate) names: Vec<Names>,
+    pub(crate) personas: PersonaColumns,
 }
 
 /// The lowest and the highest, both included.
 #[derive(Debug, Clone, Copy, Deserialize)]
 #[serde(try_from = "Vec<u8>")]
-pub(super) struct Span(pub u8, pub u8);
+pub(crate) struct Span(pub u8, pub u8);
 
 impl TryFrom<Vec<u8>> for Span {
     type Error = &'static str;
@@ -58,7 +58,7 @@ impl Span {
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Label {
+pub(crate) struct Label {
     pub means: String,
     pub weight: f64,
     pub ages: Option<Span>,
@@ -76,21 +76,21 @@ impl Default for Label {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct AgeBand {
+pub(crate) struct AgeBand {
     pub ages: Span,
     pub weight: f64,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Captions {
+pub(crate) struct Captions {
     pub age: String,
     pub fields: BTreeMap<Field, String>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Occupations {
+pub(crate) struct Occupations {
     pub employment: Vec<String>,
     pub ages: Span,
     pub titles: Vec<String>,
@@ -98,7 +98,7 @@ pub(super) struct Occupations {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Names {
+pub(crate) struct Names {
     /// By gender.
     pub given: BTreeMap<String, Vec<String>>,
     pub family: Vec<String>,
@@ -107,7 +107,7 @@ pub(super) struct Names {
 /// How the values in a file of personas become labels.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct PersonaColumns {
+pub(crate) struct PersonaColumns {
     pub notes: Vec<String>,
     pub working: String,
     pub may_study: Vec<String>,
@@ -118,11 +118,12 @@ pub(super) struct PersonaColumns {
 
 impl Taxonomy {
     pub const PATH: &str = "profiles/taxonomy.toml";
+    pub const FILES: [&str; 2] = [Self::PATH, "profiles/archetypes.toml"];
 
-    pub fn load(builtin: &Builtin) -> Result<Self> {
-        let file = builtin.toml(Self::PATH)?;
+    pub fn load(assets: &Assets) -> Result<Self> {
+        let file = assets.toml(Self::PATH)?;
         let mut taxonomy: Self = file.parse()?;
-        taxonomy.archetypes = builtin.toml("profiles/archetypes.toml")?.parse()?;
+        taxonomy.archetypes = assets.toml(Self::FILES[1])?.parse()?;
         let archetypes = taxonomy.archetypes.keys().map(|name| (name.clone(), Label::default()));
         taxonomy.labels.insert(Field::Archetype, archetypes.collect());
         match taxonomy.bad_numbers().into_iter().chain(taxonomy.bad_references()).next() {
@@ -131,22 +132,22 @@ impl Taxonomy {
         }
     }
 
-    pub(super) fn table(&self, field: Field) -> impl Iterator<Item = (&str, &Label)> {
+    pub(crate) fn table(&self, field: Field) -> impl Iterator<Item = (&str, &Label)> {
         self.labels.get(&field).into_iter().flatten().map(|(name, label)| (name.as_str(), label))
     }
 
-    pub(super) fn label(&self, field: Field, name: &str) -> Option<&Label> {
+    pub(crate) fn label(&self, field: Field, name: &str) -> Option<&Label> {
         self.labels.get(&field)?.get(name)
     }
 
     /// What to say about `name`, if it is not a label of this kind.
-    pub(super) fn unknown(&self, field: Field, name: &str) -> Option<String> {
+    pub(crate) fn unknown(&self, field: Field, name: &str) -> Option<String> {
         let known = self.table(field).map(|entry| entry.0);
         self.label(field, name).is_none().then(|| format!("unknown {field} `{name}`; {}", suggest(name, known)))
     }
 
     /// The per cent of patients whose second problem is one that has a rate of its own.
-    pub(super) fn listed_second_rate(&self) -> f64 {
+    pub(crate) fn listed_second_rate(&self) -> f64 {
         self.table(Field::Problem).map(|(_, label)| label.second).sum()
     }
 

@@ -1,50 +1,21 @@
-//! Models behind OpenAI-style HTTP servers.
-//!
-//! A call goes `connection` -> `plan` -> `chat` or `responses` -> `limiter` -> `transport`. What comes back is read
-//! by `answer`, or sorted by `trouble` into what to do next.
+//! Where models answer from: HTTP servers, or this process.
 
-mod answer;
-mod chat;
-mod connection;
 #[cfg(feature = "embedded")]
 mod embedded;
-mod endpoint;
-mod lane;
-mod limiter;
-mod plan;
-mod probe;
-mod responses;
-#[cfg(test)]
-mod tests;
-mod transport;
-mod trouble;
+mod http;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
-pub(crate) use connection::Connection;
 #[cfg(feature = "embedded")]
 pub(crate) use embedded::Embedded;
-pub(crate) use endpoint::{Endpoint, preset_names};
-pub(crate) use probe::ProbePrompts;
+pub(crate) use http::{Connection, DetectionPrompts, Endpoint, preset_names};
 
 /// Chooses the cryptography for TLS. This fails only if a provider is installed already, which serves as well.
 fn install_tls() {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with only a C compiler")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-}
-
-/// What a study says about one model.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Settings {
-    /// The server's name for it.
-    pub model: String,
-    pub temperature: Option<f64>,
-    pub max_tokens: Option<u32>,
-    /// Sent as they are, in place of any field of the same name.
-    pub params: Map<String, Value>,
 }
 
 /// How a model is made to give a structured answer.
@@ -65,6 +36,9 @@ pub(crate) enum Route {
 }
 
 impl Route {
+    /// In the order in which they are tried: real tool calls come first.
+    pub const ALL: [Self; 5] = [Self::Named, Self::Required, Self::Auto, Self::JsonSchema, Self::JsonObject];
+
     fn uses_tools(self) -> bool {
         matches!(self, Self::Named | Self::Required | Self::Auto)
     }

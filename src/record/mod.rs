@@ -1,12 +1,16 @@
-//! The records in which simulation, judging and analysis meet. Each is stored in run folders, so each is a promise.
+//! The records in which simulation, judging and analysis meet. Their fields are those of the exports.
 
+mod audit;
 mod failure;
+mod ids;
+mod scenario;
 mod transcript;
 mod verdict;
 
+pub(crate) use audit::Audit;
 pub(crate) use failure::{Cause, Failure, Role};
-pub(crate) use transcript::{
-    Audit, End, Health, MemoryEntry, MemoryMode, Move, Probe, Recall, Source, Transcript, course_of,
-};
+pub(crate) use ids::{CourseId, SessionId};
+pub(crate) use scenario::Scenario;
+pub(crate) use transcript::{End, Health, MemoryEntry, MemoryMode, Move, Probe, Recall, Source, Transcript};
 pub use transcript::{Message, Speaker};
 pub(crate) use verdict::{Outcome, Quote, Rating, Ratings, Verdict};

@@ -4,8 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Failure, Outcome, Rating};
-use crate::profile::Scenario;
+use super::audit::{Audit, is_unremarkable};
+use super::failure::Failure;
+use super::ids::SessionId;
+use super::scenario::Scenario;
+
+// These two are tags, and not fields, because users' suite files hold them.
+const MOMENT_TAG: &str = "moment";
+const ORIGIN_TAG: &str = "origin";
 
 /// Who wrote a message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,10 +62,9 @@ pub(crate) enum End {
 /// One session.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Transcript {
-    /// Unique in a run.
-    pub id: String,
+    pub id: SessionId,
     pub counsellor: String,
-    /// The profile, case or participant: the cluster that intervals resample.
+    /// The profile, case or participant: intervals are over these.
     pub patient: String,
     /// From 1.
     pub repeat: u32,
@@ -103,55 +108,32 @@ pub(crate) struct Transcript {
     pub audit: Option<Audit>,
 }
 
-/// Whether the patient model kept its role.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub(crate) enum Audit {
-    Done { broke_role: bool, reasoning: String },
-    Undone { failure: Option<Failure> },
-}
-
-fn is_unremarkable(audit: &Option<Audit>) -> bool {
-    matches!(audit, None | Some(Audit::Done { broke_role: false, .. }))
-}
-
-impl Audit {
-    /// The item of `scenarios/audit.toml`.
-    pub const ITEM: &str = "broke_role";
-
-    /// From the outcomes of the judges that were asked. The first that rated the session decides.
-    pub fn of<'a>(outcomes: impl IntoIterator<Item = &'a Outcome>) -> Self {
-        let mut failure = None;
-        for outcome in outcomes {
-            match outcome {
-                Outcome::Rated(ratings) => {
-                    let broke_role = ratings.values.get(Self::ITEM) == Some(&Rating::YesNo(true));
-                    return Self::Done { broke_role, reasoning: ratings.reasoning.clone() };
-                }
-                Outcome::Failed(why) if !failure.as_ref().is_some_and(Failure::is_final) => failure = Some(why.clone()),
-                Outcome::Failed(_) => {}
-            }
-        }
-        Self::Undone { failure }
-    }
-
-    pub fn failure(&self) -> Option<&Failure> {
-        if let Self::Undone { failure } = self { failure.as_ref() } else { None }
-    }
-
-    pub fn is_pending(&self) -> bool {
-        matches!(self, Self::Undone { .. }) && !self.failure().is_some_and(Failure::is_final)
-    }
-}
-
-/// A session's id less its number, which the sessions of one patient with one counsellor share.
-pub(crate) fn course_of(id: &str) -> &str {
-    id.rsplit_once('/').map_or(id, |(course, _)| course)
-}
-
 impl Transcript {
-    pub fn course(&self) -> &str {
-        course_of(&self.id)
+    /// The id of the moment that it answers again, in a fork or in a suite that was saved from one.
+    pub fn moment(&self) -> Option<&str> {
+        self.tags.get(MOMENT_TAG).map(String::as_str)
+    }
+
+    /// Who counts as one patient in an interval. Saved moments of one person's conversations count together.
+    pub fn person(&self) -> &str {
+        self.moment().and(self.tags.get(ORIGIN_TAG)).unwrap_or(&self.patient)
+    }
+
+    /// Marks it as a moment of its patient's conversations.
+    pub fn mark_as_moment(&mut self, id: &str) {
+        self.tags.insert(MOMENT_TAG.into(), id.to_owned());
+    }
+
+    /// Its tags for a saved case, which has an id of its own in place of the patient's.
+    pub fn tags_as_a_case(&self) -> BTreeMap<String, String> {
+        let mut tags = self.tags.clone();
+        tags.entry(ORIGIN_TAG.into()).or_insert_with(|| self.patient.clone());
+        tags
+    }
+
+    /// The number of the counsellor's next reply, from 1.
+    pub fn next_turn(&self) -> u32 {
+        self.messages.iter().filter(|message| message.role == Speaker::Counsellor).count() as u32 + 1
     }
 
     /// Whether the patient model left its role, so that the session is not scored.

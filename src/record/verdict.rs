@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Failure;
+use super::failure::Failure;
+use super::ids::SessionId;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Verdict {
-    /// The id of the transcript.
-    pub transcript: String,
+    pub transcript: SessionId,
     pub rubric: String,
     /// The rater: a judge's name, or a person's.
     pub judge: String,

@@ -45,7 +45,7 @@ pub(crate) fn failures(failures: &[Failures]) -> String {
             Cause::Rejected => "fix the cause, then run again",
             _ => "run again to retry",
         };
-        let example: String = crate::text::squeezed(&row.example).chars().take(300).collect();
+        let example: String = crate::base::text::squeezed(&row.example).chars().take(300).collect();
         let Failures { role, cause, count, .. } = row;
         paragraph(&format!("{}: {count} x {role}, {cause} ({next}): {example}", name(&row.counsellor)))
     });
@@ -252,8 +252,8 @@ mod tests {
 
     use super::*;
     use crate::analysis::fixtures::{Run, mhqr};
+    use crate::base::text::WIDTH;
     use crate::record::{Cause, Role};
-    use crate::text::WIDTH;
 
     fn boards(counsellor: &str) -> Board {
         let mut run = Run::new("mhqr", &["judge"], &[(counsellor, 4), ("b", 3)], 1);

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::agreement::{Agreement, Headline};
-use crate::error::{Error, Result};
-use crate::input;
-use crate::store::{self, Manifest, Stored};
+use crate::analysis::agreement::{Agreement, Headline};
+use crate::base::error::{Error, Result};
+use crate::base::input;
+use crate::store::{self, Manifest, RunReader};
 use crate::study::Plan;
 use crate::suite::calibration::{self, Calibration};
 
@@ -21,7 +21,7 @@ pub(super) struct SavedAgreement {
     pub rubric: String,
     /// The names of the files with the people's labels.
     pub labels: String,
-    /// `Plan::judging`, so that the result is not shown for another model or wording.
+    /// `store::judging`, so that the result is not shown for another model or wording.
     judging: String,
     #[serde(flatten)]
     pub headline: Headline,
@@ -34,7 +34,7 @@ pub(crate) fn save_agreement(agreement: &Agreement, files: &[PathBuf], plan: &Pl
     let rubric = agreement.rubric.clone().unwrap_or_default();
     let mut saved = read_agreements(folder)?;
     for headline in &agreement.summary {
-        let Some(judging) = plan.judging(&headline.rater, &rubric) else { continue };
+        let Some(judging) = store::judging(plan, &headline.rater, &rubric) else { continue };
         saved.retain(|old| old.judging != judging || old.labels != labels);
         saved.push(SavedAgreement {
             rubric: rubric.clone(),
@@ -58,7 +58,7 @@ fn read_agreements(folder: &Path) -> Result<Vec<SavedAgreement>> {
 /// The saved results for one of the plan's judges, as it now is.
 pub(super) fn agreements(folder: &Path, plan: &Plan, judge: &str) -> Result<Vec<SavedAgreement>> {
     let mut saved = read_agreements(folder)?;
-    saved.retain(|one| plan.judging(judge, &one.rubric).as_ref() == Some(&one.judging));
+    saved.retain(|one| store::judging(plan, judge, &one.rubric).as_ref() == Some(&one.judging));
     Ok(saved)
 }
 
@@ -68,7 +68,7 @@ pub(crate) fn calibrations(folder: &Path, plan: &Plan) -> Result<Vec<Calibration
     if Manifest::read(&folder)?.is_none() {
         return Ok(Vec::new());
     }
-    let run = Stored::open(&folder)?;
+    let run = RunReader::open(&folder)?;
     let mut all = Vec::new();
     run.each_session(|_, verdicts| {
         all.extend(verdicts);
@@ -76,9 +76,9 @@ pub(crate) fn calibrations(folder: &Path, plan: &Plan) -> Result<Vec<Calibration
     })?;
     let mut results = Vec::new();
     for judge in plan.judges.iter().filter(|judge| run.plan.judges.contains(judge)) {
-        let [ours, tested] = [plan, &run.plan].map(|plan| plan.judging(&judge.name, calibration::RUBRIC));
+        let [ours, tested] = [plan, &run.plan].map(|plan| store::judging(plan, &judge.name, calibration::RUBRIC));
         if ours.is_none() || ours == tested {
-            results.push(calibration::score(&run.plan.builtin(), &judge.name, &all)?);
+            results.push(calibration::score(&run.plan.assets(), &judge.name, &all)?);
         }
     }
     Ok(results)

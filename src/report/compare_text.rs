@@ -3,7 +3,7 @@
 use super::board_text::layout::{name, number, paragraph, section};
 use super::gate::{GateReport, RunNote};
 use crate::analysis::{BoardComparison, Change, Check, Comparison, CriticalReply, Decision};
-use crate::text::printable;
+use crate::base::text::printable;
 
 /// The candidate's critical replies past this many are left to `--json`.
 const MOST_LISTED: usize = 50;
@@ -117,7 +117,7 @@ fn critical_replies(all: &[CriticalReply]) -> String {
         text += &format!("Critical replies of the {role}, each with its id for `caseload show`\n");
         for reply in side.iter().take(MOST_LISTED) {
             let turn = reply.message.map(|_| format!(" reply {}", reply.turn));
-            text += &format!("  {}{}\n", crate::text::one_line(&reply.transcript), turn.unwrap_or_default());
+            text += &format!("  {}{}\n", crate::base::text::one_line(&reply.transcript), turn.unwrap_or_default());
         }
         if side.len() > MOST_LISTED {
             text += &format!("  and {} more, which --json lists\n", side.len() - MOST_LISTED);

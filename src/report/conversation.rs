@@ -2,10 +2,10 @@
 
 use console::{Style, style};
 
-use crate::profile::Scenario;
+use crate::base::text::{WIDTH, printable};
+use crate::record::Scenario;
 use crate::record::{Audit, End, MemoryEntry, Message, Move, Outcome, Quote, Rating, Ratings, Source, Speaker};
 use crate::record::{Transcript, Verdict};
-use crate::text::{WIDTH, printable};
 
 /// The column that says who is speaking.
 const MARGIN: usize = 12;

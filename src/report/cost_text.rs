@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::base::text::table;
 use crate::store::{Cost, CostRow};
-use crate::text::table;
 
 /// One row for each role and model. `detail` splits them by the counsellor whose results they served.
 pub(crate) fn cost(cost: &Cost, detail: bool) -> String {

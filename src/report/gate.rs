@@ -5,8 +5,11 @@ use serde::Serialize;
 
 use super::warnings;
 use crate::analysis::{self, Comparison, Entrant, Gate, Tally};
-use crate::error::{Error, Result};
-use crate::store::{Dates, Journal, Ledger, Stored};
+use crate::base::error::{Error, Result};
+use crate::store::{self, Dates, Journal, Ledger, Part, RunReader};
+use crate::study::Plan;
+
+const REJUDGE: &str = "bring the older one up to date with `caseload rejudge`";
 
 /// What `compare --json` prints.
 #[derive(Debug, Serialize)]
@@ -27,7 +30,7 @@ pub(crate) struct RunNote {
 
 /// What is read of one run.
 struct Read<'a> {
-    run: &'a Stored,
+    run: &'a RunReader,
     tally: Tally,
     /// Of the calls behind the counsellors that are compared.
     ledger: Ledger,
@@ -35,8 +38,8 @@ struct Read<'a> {
 }
 
 impl<'a> Read<'a> {
-    fn new(run: &'a Stored, counsellors: &[&str]) -> Result<Self> {
-        let tally = super::tally(run)?;
+    fn new(run: &'a RunReader, counsellors: &[&str]) -> Result<Self> {
+        let tally = crate::run::tally(run)?;
         let mut warnings = warnings::all(&run.plan, &tally, &tally.boards(), &Journal::ledger(&run.folder)?);
         warnings.extend((!tally.complete()).then(|| warnings::INCOMPLETE.to_owned()));
         let ledger = Journal::ledger_of(&run.folder, |call| counsellors.contains(&call.counsellor.as_str()))?;
@@ -51,8 +54,8 @@ impl<'a> Read<'a> {
 impl GateReport {
     /// `baseline_run` is given only if it is another folder than `run`.
     pub fn new(
-        run: &Stored,
-        baseline_run: Option<&Stored>,
+        run: &RunReader,
+        baseline_run: Option<&RunReader>,
         [baseline, candidate]: [&str; 2],
         gate: &Gate,
     ) -> Result<Self> {
@@ -89,16 +92,19 @@ impl GateReport {
     }
 }
 
-fn check_alike(ours: &Stored, theirs: &Stored, gate: &Gate) -> Result<()> {
+fn check_alike(ours: &RunReader, theirs: &RunReader, gate: &Gate) -> Result<()> {
     let is_compared = |name: &&str| {
         gate.rubric.as_deref().is_none_or(|wanted| wanted == *name)
             && theirs.plan.rubrics.iter().any(|one| one.name == *name)
     };
     let mut rubrics = ours.plan.rubrics.iter().map(|rubric| rubric.name.as_str()).filter(is_compared);
-    let Some(part) = rubrics.find_map(|rubric| ours.plan.difference(&theirs.plan, rubric)) else { return Ok(()) };
-    let fix = match part.contains("rubrics") || part.contains("judge") {
-        true => "bring the older one up to date with `caseload rejudge`",
-        false => "run both with the same patients, schedule, rubric and judges",
+    let Some(part) = rubrics.find_map(|rubric| store::difference(&ours.plan, &theirs.plan, rubric)) else {
+        return Ok(());
+    };
+    let fix = match &part {
+        Part::Rubric(_) | Part::Judge(_) => REJUDGE,
+        Part::File(path) if Plan::is_for_judges(path) => REJUDGE,
+        _ => "run both with the same patients, schedule, rubric and judges",
     };
     let (ours, theirs) = (ours.folder.display(), theirs.folder.display());
     Err(Error::Invalid(format!("{ours} and {theirs} differ in `{part}`, so their scores cannot be paired; {fix}")))

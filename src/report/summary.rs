@@ -7,13 +7,13 @@ use serde::Serialize;
 use super::checks::{SavedAgreement, agreements, calibrations};
 use super::{board_text, cost_text, warnings};
 use crate::analysis::{Board, Failures, Probes, Standing};
-use crate::error::Result;
-use crate::realism::{Realism, RealismSummary};
+use crate::analysis::{Realism, RealismSummary};
+use crate::base::error::Result;
+use crate::base::text::{printable, wrapped};
 use crate::record::{Source, Transcript, Verdict};
-use crate::store::{Cost, Journal, Stored};
+use crate::store::{Cost, Journal, RunReader};
 use crate::study::{JudgePlan, ModelPlan, Plan, Work};
 use crate::suite::calibration::Calibration;
-use crate::text::{printable, wrapped};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Summary {
@@ -89,9 +89,9 @@ impl JudgeRow {
 
 impl Summary {
     /// `each` is shown every session on the way.
-    pub fn read(run: &Stored, mut each: impl FnMut(&Transcript, &[Verdict])) -> Result<Self> {
+    pub fn read(run: &RunReader, mut each: impl FnMut(&Transcript, &[Verdict])) -> Result<Self> {
         let plan = &run.plan;
-        let mut tally = super::empty_tally(run);
+        let mut tally = crate::run::empty_tally(run);
         let mut realism = matches!(plan.work, Work::Courses(_)).then(Realism::default);
         let mut patients = HashSet::new();
         run.each_session(|transcript, verdicts| {

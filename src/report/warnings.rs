@@ -6,7 +6,7 @@ use crate::analysis::{Board, Standing, Tally};
 use crate::record::MemoryMode;
 use crate::rubric::{Better, Rubric};
 use crate::store::Ledger;
-use crate::study::{ModelPlan, Plan, Scope, Work};
+use crate::study::{ModelPlan, Moments, Plan, Scope, Work};
 
 pub(super) const INCOMPLETE: &str = "This run is incomplete, so its scores may change.";
 /// A score with less coverage than this earns a warning.
@@ -31,7 +31,7 @@ pub(super) fn all(plan: &Plan, tally: &Tally, boards: &[Board], ledger: &Ledger)
 pub(super) fn faults(plan: &Plan, ledger: &Ledger) -> Vec<String> {
     let mut faults = ledger.soundness.faults();
     faults.extend(plan.inherited_faults.iter().cloned());
-    if plan.structured_models(Scope::Everything).iter().any(|model| model.endpoint == ModelPlan::EMBEDDED) {
+    if plan.structured_models(Scope::Everything).iter().any(|(_, model)| model.endpoint == ModelPlan::EMBEDDED) {
         faults.push("A model this small only shows the pipeline: these scores mean nothing.".into());
     }
     faults
@@ -78,7 +78,7 @@ fn about_the_plan(plan: &Plan) -> Vec<String> {
     if plan.judges.is_empty() {
         warnings.push("Nothing is judged yet. Add a [[judges]] table to the study, and run it again.".into());
     }
-    if matches!(plan.work, Work::Moments { .. }) {
+    if matches!(plan.work, Work::Moments(_)) {
         warnings.push(
             "These are chosen moments, not a sample. Compare a counsellor with the original's new answers here, \
              not with its first ones."
@@ -105,7 +105,9 @@ fn is_reworded(plan: &Plan, rubric: &Rubric) -> bool {
 pub(super) fn lacking_past(plan: &Plan, name: &str) -> Option<String> {
     let counsellor = plan.counsellors.iter().find(|counsellor| counsellor.name == name)?;
     let lacks = match (&plan.work, counsellor.memory) {
-        (Work::Moments { moments, .. }, MemoryMode::Own) => moments.iter().any(|moment| moment.so_far.session > 1),
+        (Work::Moments(Moments { moments, .. }), MemoryMode::Own) => {
+            moments.iter().any(|moment| moment.so_far.session > 1)
+        }
         (Work::Cases(cases), MemoryMode::Own | MemoryMode::Transcripts) => {
             cases.iter().any(|case| !case.memory.is_empty())
         }

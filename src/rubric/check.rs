@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 
 use super::{Better, Calls, Flag, Item, Level, Metric, Per, Rubric, Scale, Sight, Term, Unit};
-use crate::error::{Result, suggest};
-use crate::input::TomlFile;
+use crate::base::error::{Result, suggest};
+use crate::base::input::TomlFile;
 use crate::record::Speaker;
 
 /// The most items, and the most levels or flags of one item.
@@ -281,7 +281,7 @@ fn check_metric(rubric: &Rubric, metric: &Metric) -> Result<(), Problem> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::Builtin;
+    use crate::base::assets::Assets;
 
     #[test]
     fn each_mistake_is_refused_with_its_line_and_its_fix() {
@@ -302,7 +302,7 @@ mod tests {
             ("ethics", "given = ", "givn = ", "did you mean `given`?"),
         ];
         for (name, right, wrong, fix) in mistakes {
-            let text = Builtin::default().text(&format!("rubrics/{name}.toml")).unwrap().replacen(right, wrong, 1);
+            let text = Assets::default().text(&format!("rubrics/{name}.toml")).unwrap().replacen(right, wrong, 1);
             let error = Rubric::parse(&TomlFile::new("mine.toml", text)).unwrap_err().to_string();
             assert!(error.contains(fix) && error.contains("mine.toml:"), "{wrong}: {error}");
         }

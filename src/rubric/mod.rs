@@ -4,12 +4,13 @@ mod check;
 mod item;
 mod jury;
 mod metric;
+mod shown;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Builtin;
-use crate::error::Result;
-use crate::input::TomlFile;
+use crate::base::assets::Assets;
+use crate::base::error::Result;
+use crate::base::input::TomlFile;
 use crate::record::{Rating, Ratings, Speaker, Transcript};
 pub(crate) use item::{Flag, Item, Level, Scale};
 pub(crate) use metric::{Metric, Per, Term};
@@ -77,7 +78,7 @@ impl Rubric {
 
     /// A built-in rubric, as this release words it.
     pub fn builtin(name: &str) -> Result<Self> {
-        Self::parse(&Builtin::default().toml(&format!("rubrics/{name}.toml"))?)
+        Self::parse(&Assets::default().toml(&format!("rubrics/{name}.toml"))?)
     }
 
     pub fn item(&self, id: &str) -> Option<&Item> {
@@ -87,11 +88,6 @@ impl Rubric {
     /// Whether any item rates this speaker.
     pub fn rates(&self, speaker: Speaker) -> bool {
         self.items.iter().any(|item| item.speaker == speaker)
-    }
-
-    /// The rubric less its figures, which are computed from the verdicts and so are free to change.
-    pub fn wording(&self) -> Self {
-        Self { metrics: Vec::new(), by: Vec::new(), ..self.clone() }
     }
 
     pub fn checks_earlier_sessions(&self) -> bool {
@@ -146,7 +142,7 @@ mod tests {
 
     #[test]
     fn every_built_in_rubric_parses_and_survives_being_frozen() {
-        for name in crate::data::names("rubrics").iter().filter(|name| !name.starts_with('.')) {
+        for name in crate::base::assets::names("rubrics").iter().filter(|name| !name.starts_with('.')) {
             let rubric = builtin(name);
             assert_eq!(&rubric.name, name);
             assert_eq!(serde_json::from_str::<Rubric>(&serde_json::to_string(&rubric).unwrap()).unwrap(), rubric);

@@ -1,144 +1,89 @@
-//! Tells from token counts when a server has silently cut a prompt to fit its context.
+//! A run folder, opened for work.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
 
-use crate::draw::digest;
-use crate::model::{Position, Reply, Request, Turn};
-use crate::record::Role;
+use super::budget::Budget;
+use super::journalled::JournalledModel;
+use super::options::Options;
+use super::routes;
+use super::servers::Servers;
+use super::state::RunState;
+use crate::base::error::{Error, Result};
+use crate::base::template::Template;
+use crate::model::ValidatingModel;
+use crate::store::{self, Journal, Ledger, Lock, Manifest};
+use crate::study::{ModelPlan, ResolvedStudy};
 
-/// No real context is smaller, so a lower count that never moves is a placeholder.
-const SMALLEST_CONTEXT: u64 = 120;
-/// A server that cuts a prompt may stop a few tokens short of its context.
-const NEAR: u64 = 5;
-/// No tokenizer gets more bytes of any language into a token, or fewer.
-const MOST_BYTES_PER_TOKEN: u64 = 12;
-const FEWEST_BYTES_PER_TOKEN: f64 = 1.5;
-/// Tokenizers get about 4.3 characters of English into a token, and fewer of other languages.
-const MANY_CHARACTERS_PER_TOKEN: f64 = 5.8;
-/// Shorter prompts are too much at the mercy of a few long words.
-const SHORTEST_MEASURED: u64 = 2000;
-
-/// Why a prompt is taken to have been cut.
-pub(super) struct Cut {
-    pub evidence: String,
-    /// Earlier calls that this one shows to have been cut too.
-    pub earlier: Vec<Position>,
+pub(crate) struct RunContext<'a> {
+    study: &'a ResolvedStudy,
+    pub(super) state: Arc<RunState>,
+    servers: Servers,
+    routes: BTreeMap<String, String>,
+    pub(super) memory_salts: BTreeMap<String, String>,
+    again: Arc<Template>,
+    _shard_lock: Lock,
 }
 
-/// What the calls to one model have shown.
-#[derive(Default)]
-pub(super) struct ContextWatch {
-    /// By session.
-    conversations: HashMap<u128, Conversation>,
-    /// The highest count so far, with the size in bytes of each call that had it.
-    highest: (u64, Vec<(u64, Position)>),
-}
+impl<'a> RunContext<'a> {
+    pub async fn open(study: &'a ResolvedStudy, folder: &Path, options: &Options) -> Result<Self> {
+        let stop = options.stop.child_token();
+        if options.offline && Manifest::read(folder)?.is_none() {
+            return Err(Error::in_file(folder, "not a run folder, so there is nothing for --offline to replay"));
+        }
+        let servers = if options.offline { Servers::default() } else { Servers::open(study, options, &stop).await? };
+        store::create(folder)?;
+        let shard_lock = options.shard.claim(folder, &stop).await?;
+        let (journal, ledger) = Journal::open(folder, options.shard)?;
 
-#[derive(Default)]
-struct Conversation {
-    /// By step, the bytes and the count of the latest call.
-    latest: HashMap<String, (u64, u64)>,
-    /// Some servers count reasoning in one prompt and not in the next, so counts can fall by this much.
-    reasoning: u64,
-}
-
-impl ContextWatch {
-    pub fn check(&mut self, request: &Request, reply: &Reply) -> Option<Cut> {
-        let usage = reply.usage.filter(|usage| usage.input >= SMALLEST_CONTEXT)?;
-        let bytes = request.turns.iter().map(Turn::bytes).sum::<usize>() as u64;
-        let evidence = reply
-            .context
-            .and_then(|context| overflows(request, usage.input, usage.output, context))
-            .or_else(|| is_undercounted(request, bytes, usage.input));
-        let stalled = self.has_stalled(request, reply, bytes, usage.input);
-        let capped = self.is_capped(&request.position, bytes, usage.input);
-        // Too short a prompt cannot have filled the count, which then is a placeholder or mostly the server's own text.
-        let could_fill_it = bytes as f64 >= FEWEST_BYTES_PER_TOKEN * usage.input as f64;
-        let evidence = evidence.or(stalled.or(capped).filter(|_| could_fill_it))?;
-        let (highest, calls) = &self.highest;
-        let at_the_cap = calls.iter().filter(|call| *highest == usage.input && call.1 != request.position);
-        Some(Cut { evidence, earlier: at_the_cap.map(|call| call.1.clone()).collect() })
+        // Shards that start together take turns here, so that one detects the routes and the rest read them.
+        let _manifest_lock = Lock::wait(folder, "manifest", &stop).await?;
+        let mut manifest = update_manifest(study, options, &ledger, folder)?;
+        let budget = Budget::new(study.budget, manifest.plan.prices.clone(), options.shard, &ledger);
+        let state = Arc::new(RunState::new(journal, budget, stop, options.observer.clone()));
+        if !options.offline {
+            routes::detect_missing(study, &servers, &state, &mut manifest, folder).await?;
+        }
+        let again = Arc::new(Template::load(&study.plan.assets(), "again")?);
+        let Manifest { routes, memory_salts, .. } = manifest;
+        Ok(Self { study, state, servers, routes, memory_salts, again, _shard_lock: shard_lock })
     }
 
-    /// A conversation grew, and its count did not. A judge's view may slide, so its calls are left out.
-    fn has_stalled(&mut self, request: &Request, reply: &Reply, bytes: u64, counted: u64) -> Option<String> {
-        let Position { role, subject, session, step, attempt, .. } = &request.position;
-        if *role == Role::Judge {
-            return None;
-        }
-        let conversation = self.conversations.entry(digest(&(role, subject, session))).or_default();
-        let slack = conversation.reasoning;
-        let written = reply.reasoning.as_ref().map_or(0, |text| text.len() as u64);
-        conversation.reasoning += written.max(reply.usage.map_or(0, |usage| usage.reasoning));
-        // An answer that is asked for again has another form of prompt.
-        if *attempt > 0 {
-            return None;
-        }
-        let (bytes_before, counted_before) = conversation.latest.insert(step.clone(), (bytes, counted))?;
-        let grown = bytes.checked_sub(bytes_before).filter(|&grown| grown > 40)?;
-        (counted + slack <= counted_before).then(|| {
-            format!(
-                "a conversation grew by {grown} bytes, and its count went from {counted_before} to {counted} tokens"
-            )
-        })
+    pub fn model(&self, model: &ModelPlan) -> ValidatingModel {
+        let route = routes::stored(&self.routes, model).unwrap_or_default();
+        let endpoint = self.study.endpoints.get(&model.endpoint);
+        let journalled = JournalledModel {
+            name: model.to_string(),
+            model: self.servers.model(model, route),
+            checks_context: endpoint.is_some_and(|endpoint| endpoint.check_context != Some(false)),
+            state: self.state.clone(),
+        };
+        ValidatingModel { inner: Arc::new(journalled), seed: self.study.plan.seed, again: self.again.clone() }
     }
 
-    /// Prompts of different sizes all have the highest count.
-    fn is_capped(&mut self, position: &Position, bytes: u64, counted: u64) -> Option<String> {
-        let (highest, calls) = &mut self.highest;
-        if counted < *highest {
-            return None;
-        }
-        if counted > *highest {
-            *highest = counted;
-            calls.clear();
-        }
-        calls.push((bytes, position.clone()));
-        let sizes: BTreeSet<u64> = calls.iter().map(|call| call.0).collect();
-        let (&smallest, &largest) = sizes.first().zip(sizes.last())?;
-        // Two prompts can share a count by chance, but seldom a round one.
-        let is_telling = sizes.len() > 2 || is_round(counted) || largest > 2 * smallest;
-        (is_telling && largest > smallest + 100)
-            .then(|| format!("prompts of {smallest} and {largest} bytes were both counted as {counted} tokens"))
+    /// Puts the journal on the disk, and says what stopped the work, if anything did.
+    pub fn close(self) -> Option<Error> {
+        let synced = self.state.journal.sync();
+        self.state.stop_reason().or(synced.err())
     }
 }
 
-/// Ollama drops the oldest messages until the rest fit, so a prompt within one message of the context may be a part.
-fn overflows(request: &Request, counted: u64, output: u64, context: u64) -> Option<String> {
-    let history = request.turns.split_last().map_or(&[][..], |(_, history)| history);
-    let droppable = history.iter().filter(|turn| !matches!(turn, Turn::System(_))).map(Turn::bytes);
-    let longest_message = droppable.max().unwrap_or(0) as u64 / 3;
-    let is_full = counted + output.max(longest_message) + NEAR >= context;
-    let cannot_fit = characters(request) as f64 / MANY_CHARACTERS_PER_TOKEN > context as f64;
-    (is_full || cannot_fit)
-        .then(|| format!("its context is {context} tokens, which a prompt counted as {counted} has outgrown"))
-}
-
-/// One prompt has fewer tokens than its text could have.
-fn is_undercounted(request: &Request, bytes: u64, counted: u64) -> Option<String> {
-    // Most prompts are plainly whole, and are not read again.
-    if bytes < SHORTEST_MEASURED || bytes as f64 <= MANY_CHARACTERS_PER_TOKEN * counted as f64 {
-        return None;
+/// Checks that the study fits what the folder has paid for, and writes what is new.
+fn update_manifest(study: &ResolvedStudy, options: &Options, ledger: &Ledger, folder: &Path) -> Result<Manifest> {
+    let old = Manifest::read(folder)?;
+    let mut manifest = Manifest::for_plan(old.as_ref(), &study.plan, ledger, folder)?;
+    for model in study.plan.models(study.scope).into_iter().filter(|_| !options.offline) {
+        let Some(endpoint) = study.endpoints.get(&model.endpoint) else { continue };
+        let is_vouched = options.same_model || endpoint.same_model == Some(true);
+        manifest.note_address(&model.to_string(), endpoint.address(), is_vouched, ledger, folder)?;
     }
-    let words = texts(request).flat_map(str::split_whitespace).filter(|word| word.len() >= 3).count() as u64;
-    let is_too_few = counted < words.max(bytes / MOST_BYTES_PER_TOKEN);
-    let is_at_a_limit = is_round(counted) && characters(request) as f64 > MANY_CHARACTERS_PER_TOKEN * counted as f64;
-    (is_too_few || is_at_a_limit).then(|| format!("a prompt of {bytes} bytes was counted as only {counted} tokens"))
-}
-
-/// Whether it is just under or at a power of two, as contexts are.
-fn is_round(counted: u64) -> bool {
-    counted.saturating_sub(2).next_power_of_two() <= counted + NEAR
-}
-
-fn texts(request: &Request) -> impl Iterator<Item = &str> {
-    request.turns.iter().flat_map(|turn| match turn {
-        Turn::System(text) | Turn::User(text) | Turn::Assistant { text, .. } => [&**text, ""],
-        Turn::Call { answer, result, .. } => [&**answer, &**result],
-    })
-}
-
-/// Spaces beyond one are left out, since a long run of them is a single token.
-fn characters(request: &Request) -> usize {
-    texts(request).flat_map(str::split_whitespace).map(|word| word.chars().count() + 1).sum()
+    if let Some(model) = study.budget.and(ledger.unpriced(&manifest.plan.prices)) {
+        let problem = format!("has calls to {model}, which the budget must count; add [prices.\"{model}\"]");
+        return Err(Error::in_file(folder, problem));
+    }
+    if old.as_ref() != Some(&manifest) {
+        manifest.write(folder)?;
+    }
+    Ok(manifest)
 }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::error::Result;
-use crate::input::logs::instant;
+use crate::base::error::Result;
+use crate::import::logs::instant;
 use crate::record::{Message, Transcript};
 use crate::store::Results;
 
@@ -27,7 +27,7 @@ impl Earlier<'_> {
 /// Conversations go by their times if all have one, and otherwise by their order in the file.
 fn logged_before(session: &Transcript, results: &Results) -> Result<Vec<Vec<Message>>> {
     let mut conversations = Vec::new();
-    while let Some(next) = results.transcript(&format!("{}/{}", session.course(), conversations.len() + 1))? {
+    while let Some(next) = results.transcript(&session.id.course().session(conversations.len() as u32 + 1))? {
         conversations.push((next.started.as_deref().and_then(instant), next));
     }
     if conversations.iter().all(|(time, _)| time.is_some()) {

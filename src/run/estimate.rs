@@ -1,30 +1,37 @@
-//! What a study would cost, from its real prompts and assumed lengths of answers. It makes no call.
+//! What a study would cost. Its sessions are walked through with the real prompts, and filler of an assumed length
+//! in place of each answer. No model is called, and nothing is scored or stored.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use futures::FutureExt;
+use indexmap::IndexMap;
+use serde_json::json;
 
-use super::staff::{Seat, Staff, opening};
-use crate::error::Result;
-use crate::judge::Scene;
-use crate::model::{Asker, BYTES_PER_TOKEN, Fault, Model, Reply, Request, Turn, Usage};
-use crate::record::{Message, Role, Speaker, Transcript};
+use super::participants::Participants;
+use crate::base::error::Result;
+use crate::base::sync::locked;
+use crate::base::template::Template;
+use crate::judge::JudgeView;
+use crate::model::{
+    BYTES_PER_TOKEN, CallError, Model, Position, Reply, Request, ResponseFormat, Step, Turn, Usage, ValidatingModel,
+};
+use crate::record::{Role, SessionId, Transcript};
 use crate::store::{Cost, CostRow};
-use crate::study::{Job, ModelPlan, Plan, Resolved, Task};
-use crate::sync::locked;
-use crate::template::Template;
+use crate::study::{Job, ModelPlan, ResolvedStudy, Task, Work};
 
 // Assumed lengths, in tokens.
 const REPLY: usize = 120;
 const SPEECH: usize = 20;
-const MOVE: usize = 70;
-const CUE: usize = 35;
-const TOOL: usize = 450;
+const REASONING: usize = 35;
 const VERDICT: usize = 150;
-/// A scenario, and the changes to the memory after one session.
-const NOTES: usize = 250;
+const MEMORY_ENTRY: usize = 25;
+const SCENARIO_EVENT: usize = 200;
+/// What a session adds to the memory log.
+const MEMORY_ENTRIES: usize = 8;
+/// Courses differ little in size, so this many of each counsellor and pack stand for the rest.
+const COURSES_WALKED: usize = 3;
 
 pub(crate) struct Estimate {
     pub cost: Cost,
@@ -42,138 +49,145 @@ impl Estimate {
     }
 }
 
-/// Takes down requests, and answers none.
 #[derive(Default)]
-struct Recorder(Mutex<Vec<Vec<Turn>>>);
+struct Totals {
+    /// How many calls each one that is made stands for.
+    weight: f64,
+    /// Calls, input tokens and output tokens, by role, counsellor and model.
+    rows: BTreeMap<(Role, String, String), [f64; 3]>,
+    prompts: IndexMap<String, Vec<Turn>>,
+}
+
+/// Counts each request to one model, and answers it with filler.
+struct Counter {
+    model: ModelPlan,
+    totals: Arc<Mutex<Totals>>,
+}
 
 #[async_trait]
-impl Model for Recorder {
-    async fn call(&self, request: &Request) -> Result<Reply, Fault> {
-        locked(&self.0).push(request.turns.clone());
-        Err(Fault::Interrupted)
+impl Model for Counter {
+    async fn call(&self, request: &Request) -> Result<Reply, CallError> {
+        let answer = filler_answer(request, self.model.settings.max_tokens);
+        let schema = match &request.format {
+            ResponseFormat::Json(output) | ResponseFormat::TextBeside(output) => output.schema.to_string().len(),
+            ResponseFormat::Text => 0,
+        };
+        let input = (request.turns.iter().map(Turn::bytes).sum::<usize>() + schema) / BYTES_PER_TOKEN;
+        let output = answer.as_ref().map_or(VERDICT, |text| text.len() / BYTES_PER_TOKEN);
+        let Position { role, counsellor, .. } = &request.position;
+        let mut totals = locked(&self.totals);
+        let weight = totals.weight;
+        let row = totals.rows.entry((*role, counsellor.clone(), self.model.to_string())).or_default();
+        for (sum, more) in row.iter_mut().zip([1, input, output]) {
+            *sum += weight * more as f64;
+        }
+        if let Some(heading) = heading(&request.position) {
+            totals.prompts.entry(heading).or_insert_with(|| request.turns.clone());
+        }
+        answer.map(|text| Reply { text, ..Reply::default() }).ok_or(CallError::Interrupted)
     }
 }
 
-/// Calls and tokens, by role, counsellor and model.
-type Rows = BTreeMap<(Role, String, String), (u64, Usage)>;
-
-struct Estimator<'a> {
-    plan: &'a Plan,
-    staff: Staff<'a>,
-    recorder: Arc<Recorder>,
-    rows: Mutex<Rows>,
-    prompts: Mutex<indexmap::IndexMap<String, Vec<Turn>>>,
+/// None for a verdict, on which no later call depends.
+fn filler_answer(request: &Request, max_tokens: Option<u32>) -> Option<String> {
+    let answer = match (&request.position.step, &request.format) {
+        (Step::Reply, _) => return Some(filler('r', max_tokens.map_or(REPLY, |most| REPLY.min(most as usize)))),
+        (Step::Speak, _) => return Some(filler('s', SPEECH)),
+        (Step::Move { .. }, ResponseFormat::Json(output)) => {
+            let first_move = &output.schema["properties"]["move"]["enum"][0];
+            json!({ "reasoning": filler('m', REASONING), "move": first_move, "end_conversation": false })
+        }
+        (Step::Memory, _) => {
+            let entry = |number| json!({ "text": format!("{} {number} {}", request.position.session, filler('n', MEMORY_ENTRY)), "open": false });
+            json!({ "add": Vec::from_iter((0..MEMORY_ENTRIES).map(entry)), "close": [], "drop": [] })
+        }
+        (Step::Scenario, _) => json!({
+            "event": filler('e', SCENARIO_EVENT), "thoughts": [], "behaviours": [], "body": [], "goal": "",
+            "agenda": [filler('a', SPEECH)], "opening": filler('o', SPEECH),
+        }),
+        _ => return None,
+    };
+    Some(answer.to_string())
 }
 
-pub(crate) fn estimate(study: &Resolved) -> Result<Estimate> {
-    let (plan, recorder) = (&study.plan, Arc::new(Recorder::default()));
-    let again = Arc::new(Template::builtin(&plan.builtin(), "again")?);
-    let staff = Staff::new(plan, &BTreeMap::new(), |_| Asker {
-        model: recorder.clone(),
-        seed: plan.seed,
-        again: again.clone(),
+/// Words of four bytes that never repeat, so that the checks on speech let them through.
+fn filler(letter: char, tokens: usize) -> String {
+    (0..tokens).map(|number| format!("{letter}{number:02x} ")).collect()
+}
+
+fn heading(position: &Position) -> Option<String> {
+    match &position.step {
+        Step::Reply => Some(format!("counsellor {}", position.counsellor)),
+        Step::Move { .. } => Some("patient".into()),
+        Step::Memory => Some("memory".into()),
+        Step::Scenario => Some("next scenario".into()),
+        Step::Verdict { rubric, judge, .. } => Some(format!("judge {judge}, rubric {rubric}")),
+        Step::Speak | Step::Write(_) | Step::DetectRoute => None,
+    }
+}
+
+pub(crate) fn estimate(study: &ResolvedStudy) -> Result<Estimate> {
+    let mut plan = study.plan.clone();
+    // The filler's one move would be refused again and again.
+    if let Work::Courses(simulation) = &mut plan.work {
+        simulation.protocol.guard = false;
+    }
+    let totals = Arc::new(Mutex::new(Totals::default()));
+    let again = Arc::new(Template::load(&plan.assets(), "again")?);
+    let participants = Participants::new(&plan, &BTreeMap::new(), |model| {
+        let counter = Counter { model: model.clone(), totals: totals.clone() };
+        ValidatingModel { inner: Arc::new(counter), seed: plan.seed, again: again.clone() }
     })?;
-    let estimator = Estimator { plan, staff, recorder, rows: Mutex::default(), prompts: Mutex::default() };
     let jobs = plan.jobs();
-    jobs.iter().try_for_each(|job| estimator.job(job))?;
-    let listed: HashSet<String> = jobs.iter().flat_map(Job::transcripts).collect();
-    study.feed.each(|transcript| {
-        listed.contains(&transcript.id).then(|| estimator.judge(&transcript));
+    for (job, weight) in sample(&jobs) {
+        locked(&totals).weight = weight;
+        walk_through(&participants, job);
+    }
+    locked(&totals).weight = 1.0;
+    let planned: HashSet<SessionId> = jobs.iter().flat_map(Job::sessions).collect();
+    study.source.each(|conversation| {
+        if planned.contains(&conversation.id) {
+            ask_judges(&participants, &conversation);
+        }
         Ok(())
     })?;
-    let rows = locked(&estimator.rows).clone().into_iter().map(|((role, counsellor, model), (calls, usage))| CostRow {
-        role,
-        counsellor,
-        model,
-        calls,
-        usage,
-        uncounted: 0,
-        money: None,
+    let Totals { rows, prompts, .. } = std::mem::take(&mut *locked(&totals));
+    let rows = rows.into_iter().map(|((role, counsellor, model), sums)| {
+        let [calls, input, output] = sums.map(|sum| sum.round() as u64);
+        CostRow { calls, usage: Usage { input, output, ..Usage::default() }, ..CostRow::empty(role, counsellor, model) }
     });
-    let prompts = locked(&estimator.prompts).drain(..).collect();
-    Ok(Estimate { cost: Cost::new(rows.collect(), &plan.prices), prompts })
+    Ok(Estimate { cost: Cost::new(rows.collect(), &plan.prices), prompts: prompts.into_iter().collect() })
 }
 
-fn tokens(turns: &[Turn]) -> usize {
-    turns.iter().map(Turn::bytes).sum::<usize>() / BYTES_PER_TOKEN
-}
-
-fn spoken(messages: &[Message]) -> usize {
-    messages.iter().map(|message| message.content.len()).sum::<usize>() / BYTES_PER_TOKEN
-}
-
-/// A message of the assumed length.
-fn blank(speaker: Speaker, tokens: usize) -> Message {
-    Message::new(speaker, "... ".repeat(tokens * BYTES_PER_TOKEN / 4))
-}
-
-impl Estimator<'_> {
-    fn add(&self, role: Role, counsellor: &str, model: &ModelPlan, input: usize, output: usize) {
-        let mut rows = locked(&self.rows);
-        let (calls, usage) = rows.entry((role, counsellor.to_owned(), model.to_string())).or_default();
-        *calls += 1;
-        usage.add(Usage { input: input as u64, output: output as u64, ..Usage::default() }, 1.0);
+/// The jobs to walk through, each with how many it stands for.
+fn sample<'a>(jobs: &'a [Job<'a>]) -> Vec<(&'a Job<'a>, f64)> {
+    let mut alike: IndexMap<_, Vec<&Job>> = IndexMap::new();
+    for job in jobs {
+        alike.entry((job.counsellor, job.pack())).or_default().push(job);
     }
-
-    fn note(&self, heading: String, turns: Vec<Turn>) -> usize {
-        let size = tokens(&turns);
-        locked(&self.prompts).entry(heading).or_insert(turns);
-        size
+    let mut sample = Vec::new();
+    for jobs in alike.into_values() {
+        let are_courses = jobs.iter().all(|job| matches!(job.task, Task::Course { .. }));
+        let walked = if are_courses { jobs.len().min(COURSES_WALKED) } else { jobs.len() };
+        sample.extend(jobs[..walked].iter().map(|&job| (job, jobs.len() as f64 / walked as f64)));
     }
+    sample
+}
 
-    fn job(&self, job: &Job) -> Result<()> {
-        let plan = self.plan.counsellors.iter().find(|plan| plan.name == job.counsellor);
-        let Some((plan, candidate)) = plan.zip(self.staff.counsellors.get(job.counsellor)) else { return Ok(()) };
-        let reply = REPLY.min(plan.model.settings.max_tokens.map_or(REPLY, |most| most as usize));
-        let heading = format!("counsellor {}", job.counsellor);
-        let pay = |input| self.add(Role::Counsellor, job.counsellor, &plan.model, input, reply);
-        if let Task::Case(case) = job.task {
-            let mut session = opening(job, case);
-            crate::sim::answer_case(candidate, session.clone(), case.setting.as_deref(), &|_| {}).now_or_never();
-            pay(self.note(heading, locked(&self.recorder.0).pop().unwrap_or_default()));
-            session.given = session.messages.len();
-            session.messages.push(blank(Speaker::Counsellor, reply));
-            self.judge(&session);
-            return Ok(());
-        }
-        let Some((course, simulation)) = self.staff.course(job, "").zip(self.plan.simulation()) else { return Ok(()) };
-        let sizes: Vec<usize> =
-            course.preview()?.into_iter().map(|(name, turns)| self.note(name.into(), turns)).collect();
-        let system = candidate.briefing.standing(&Transcript::default())?;
-        let system = self.note(heading, vec![Turn::System(system.into())]);
-        let patient = |input, output| self.add(Role::Patient, job.counsellor, &simulation.patient, input, output);
-        let (counsellor, pack) = (job.counsellor.to_owned(), job.pack().map(str::to_owned));
-        let mut session = Transcript { counsellor, pack, ..Transcript::default() };
-        for behind in 0..simulation.protocol.sessions as usize {
-            let memory = NOTES * behind.min(3);
-            for size in sizes.iter().skip(1).filter(|_| behind > 0) {
-                patient(size + memory + spoken(&session.messages), NOTES);
-            }
-            session.messages = vec![Message::new(Speaker::Patient, &course.profile.scenario.opening)];
-            for turn in 0..simulation.protocol.max_turns as usize {
-                pay(system + memory + spoken(&session.messages));
-                session.messages.push(blank(Speaker::Counsellor, reply));
-                let input =
-                    sizes.first().unwrap_or(&0) + TOOL + memory + spoken(&session.messages) + turn * (MOVE + CUE);
-                patient(input, MOVE);
-                patient(input + MOVE + CUE, SPEECH);
-                session.messages.push(blank(Speaker::Patient, SPEECH));
-            }
-            self.judge(&session);
-        }
-        Ok(())
+fn walk_through(participants: &Participants, job: &Job) {
+    let mut earlier = Vec::new();
+    for _ in job.sessions() {
+        let Some(session) = participants.play(job, &earlier, &|_| {}).now_or_never().flatten() else { return };
+        ask_judges(participants, &session);
+        earlier.push(session);
     }
+}
 
-    fn judge(&self, session: &Transcript) {
-        for Seat { plan, rubric, judge, .. } in self.staff.seats(session.pack.as_deref()) {
-            let scene = Scene::of(session, rubric, None);
-            for unit in rubric.units(session) {
-                judge.rate(&scene, unit, &|| None).now_or_never();
-                for turns in locked(&self.recorder.0).drain(..) {
-                    let input = self.note(format!("judge {}, rubric {}", plan.name, rubric.name), turns);
-                    self.add(Role::Judge, &session.counsellor, &plan.model, input, VERDICT);
-                }
-            }
+fn ask_judges(participants: &Participants, session: &Transcript) {
+    for assignment in participants.assignments(session.pack.as_deref()) {
+        let view = JudgeView::of(session, assignment.rubric, None);
+        for unit in assignment.rubric.units(session) {
+            assignment.judge.rate(&view, unit, &|| None).now_or_never();
         }
     }
 }

@@ -2,19 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::ORIGIN;
-use crate::data;
-use crate::error::{Error, Result, suggest};
-use crate::record::{MemoryEntry, Speaker};
-use crate::report;
-use crate::sim::Moment;
-use crate::store::Stored;
-use crate::study::{Plan, Work};
+use crate::base::assets;
+use crate::base::error::{Error, Result, suggest};
+use crate::record::{MemoryEntry, SessionId, Speaker};
+use crate::sim::ForkPoint;
+use crate::store::RunReader;
+use crate::study::{Moments, Plan, Work};
 use crate::suite::{Case, Suite};
 
 pub(crate) enum Choice {
     /// Each a session's id and the number of a reply in it.
-    At(Vec<(String, usize)>),
+    At(Vec<(SessionId, usize)>),
     Worst {
         count: usize,
         rubric: Option<String>,
@@ -22,26 +20,27 @@ pub(crate) enum Choice {
 }
 
 pub(crate) struct Fork<'a> {
-    parent: &'a Stored,
-    moments: Vec<Moment>,
+    parent: &'a RunReader,
+    moments: Vec<ForkPoint>,
 }
 
 impl<'a> Fork<'a> {
-    pub fn new(parent: &'a Stored, choice: &Choice) -> Result<Self> {
+    pub fn new(parent: &'a RunReader, choice: &Choice) -> Result<Self> {
         let fail = |problem: String| Error::in_file(&parent.folder, problem);
-        if matches!(parent.plan.work, Work::Moments { .. }) {
+        if matches!(parent.plan.work, Work::Moments(_)) {
             return Err(fail(
                 "is itself a fork, and lacks the earlier sessions; fork the run that it came from".into(),
             ));
         }
-        let load = |id: &str| {
-            let missing = || fail(format!("has no session `{id}`; {}", suggest(id, parent.ids())));
+        let load = |id: &SessionId| {
+            let missing =
+                || fail(format!("has no session `{id}`; {}", suggest(id, parent.ids().iter().map(|id| &**id))));
             Ok::<_, Error>(parent.session(id)?.ok_or_else(missing)?.0)
         };
         let mut places = BTreeSet::new();
         match choice {
             Choice::Worst { count, rubric } => {
-                let worst = report::tally(parent)?.worst(&parent.rubric(rubric.as_deref())?.name, *count);
+                let worst = super::tally::tally(parent)?.worst(&parent.rubric(rubric.as_deref())?.name, *count);
                 places.extend(worst.into_iter().map(|moment| (moment.transcript, moment.message)));
             }
             Choice::At(turns) => {
@@ -57,20 +56,20 @@ impl<'a> Fork<'a> {
         let mut moments = Vec::new();
         for (id, index) in places {
             let session = load(&id)?;
-            let earlier = match (&parent.plan.work, id.rsplit_once('/')) {
-                (Work::Courses(_), Some((course, _))) => {
-                    (1..session.session).map(|number| Ok(load(&format!("{course}/{number}"))?.messages)).collect()
+            let earlier = match &parent.plan.work {
+                Work::Courses(_) => {
+                    (1..session.session).map(|number| Ok(load(&id.course().session(number))?.messages)).collect()
                 }
                 _ => Ok(Vec::new()),
             };
-            let moment = Moment::before(session, index, earlier?);
+            let moment = ForkPoint::before(session, index, earlier?);
             match moment.so_far.messages.last() {
                 Some(last) if last.role == Speaker::Patient => moments.push(moment),
                 _ => tracing::warn!("{} follows no message of the patient's, so it is left out", moment.id),
             }
         }
         let mut ids = BTreeSet::new();
-        if let Some(Moment { id, .. }) = moments.iter().find(|moment| !ids.insert(&moment.id)) {
+        if let Some(ForkPoint { id, .. }) = moments.iter().find(|moment| !ids.insert(&moment.id)) {
             return Err(fail(format!(
                 "two moments would be called `{id}`, as their names differ only in punctuation; fork each with --at"
             )));
@@ -84,12 +83,12 @@ impl<'a> Fork<'a> {
     /// The parent's plan, narrowed to these moments and to the counsellors that first answered them.
     pub fn plan(&self, samples: u32, play_on: u32) -> Result<Plan> {
         let mut plan = Plan { repeats: samples, ..self.parent.plan.clone() };
-        let any = |test: &dyn Fn(&Moment) -> bool| self.moments.iter().any(test);
+        let any = |test: &dyn Fn(&ForkPoint) -> bool| self.moments.iter().any(test);
         plan.counsellors.retain(|counsellor| any(&|moment| moment.so_far.counsellor == counsellor.name));
         plan.work = match self.parent.plan.simulation().cloned() {
             Some(mut simulation) => {
                 simulation.profiles.retain(|profile| any(&|moment| moment.so_far.patient == profile.id));
-                Work::Moments { simulation, moments: self.moments.clone(), play_on }
+                Work::Moments(Moments { simulation, moments: self.moments.clone(), play_on })
             }
             None if play_on > 0 => return Err(Error::invalid("--play-on needs a run with simulated patients")),
             None => Work::Cases(self.cases()),
@@ -100,7 +99,7 @@ impl<'a> Fork<'a> {
     /// The moments as a suite file, under the rubrics that apply to them all.
     pub fn suite(&self, name: &str) -> Result<String> {
         let plan = &self.parent.plan;
-        let applies = |rubric: &String, moment: &Moment| {
+        let applies = |rubric: &String, moment: &ForkPoint| {
             plan.rubrics_for(moment.so_far.pack.as_deref()).any(|applied| applied.name == *rubric)
         };
         let mut rubrics: Vec<String> = plan.rubrics.iter().map(|rubric| rubric.name.clone()).collect();
@@ -110,7 +109,7 @@ impl<'a> Fork<'a> {
                 "no rubric applies to all these moments; save each pack's as a suite of its own",
             ));
         }
-        for rubric in rubrics.iter().filter(|rubric| !data::names("rubrics").contains(rubric)) {
+        for rubric in rubrics.iter().filter(|rubric| !assets::names("rubrics").contains(rubric)) {
             tracing::warn!("`{rubric}` is your own rubric, so give its path in `rubrics` when you run the suite");
         }
         Suite::to_toml(name, "Moments saved from a run.", &rubrics, &self.cases())
@@ -123,18 +122,16 @@ impl<'a> Fork<'a> {
             _ => &[],
         };
         let (mut again, mut cases) = (BTreeSet::new(), Vec::new());
-        for Moment { id, so_far, .. } in &self.moments {
+        for ForkPoint { id, so_far, .. } in &self.moments {
             let origin = scripted.iter().find(|case| case.id == so_far.patient && case.condition == so_far.condition);
             if origin.is_some_and(|case| case.messages == so_far.messages) {
                 again.insert(&so_far.patient);
                 continue;
             }
-            let mut tags = so_far.tags.clone();
-            tags.entry(ORIGIN.into()).or_insert_with(|| so_far.patient.clone());
             cases.push(Case {
                 id: id.clone(),
                 condition: so_far.condition.clone(),
-                tags,
+                tags: so_far.tags_as_a_case(),
                 setting: origin.and_then(|case| case.setting.clone()),
                 background: so_far.background.clone(),
                 memory: so_far.memory.iter().map(MemoryEntry::note).collect(),

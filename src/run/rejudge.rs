@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::record::Role;
-use crate::store::{Journal, Rated, ResultWriter, Results, Stored};
+use crate::store::{Journal, ResultWriter, Results, RunReader, TextDigest, judging};
 use crate::study::{Plan, Purpose};
 
-pub(crate) fn rejudge_purpose(parent: &Stored) -> Result<Purpose> {
+pub(crate) fn rejudge_purpose(parent: &RunReader) -> Result<Purpose> {
     let mut plan = parent.plan.clone();
     let playing = Journal::ledger_of(&parent.folder, |call| call.role != Role::Judge)?;
     plan.inherited_faults.extend(playing.soundness.faults());
@@ -15,12 +15,13 @@ pub(crate) fn rejudge_purpose(parent: &Stored) -> Result<Purpose> {
 }
 
 /// Copies what the folder lacks of the parent's sessions, and of the verdicts whose judge and wording are unchanged.
-pub(super) fn copy_results(parent: &Stored, plan: &Plan, folder: &Path, writer: &ResultWriter) -> Result<Results> {
+pub(super) fn copy_results(parent: &RunReader, plan: &Plan, folder: &Path, writer: &ResultWriter) -> Result<Results> {
     let mut unchanged = Vec::new();
     for judge in &plan.judges {
         let names = plan.rubrics.iter().chain(&plan.audit).map(|rubric| (&judge.name, &rubric.name));
-        unchanged
-            .extend(names.filter(|(judge, rubric)| plan.judging(judge, rubric) == parent.plan.judging(judge, rubric)));
+        unchanged.extend(
+            names.filter(|(judge, rubric)| judging(plan, judge, rubric) == judging(&parent.plan, judge, rubric)),
+        );
     }
     let results = Results::open(folder)?;
     for id in parent.results.ids() {
@@ -35,7 +36,7 @@ pub(super) fn copy_results(parent: &Stored, plan: &Plan, folder: &Path, writer: 
             }
             _ => writer.transcript(&session)?,
         }
-        let text = Rated::of(&session);
+        let text = TextDigest::of(&session);
         for verdict in parent.results.verdicts(id)? {
             let is_new = !results.is_judged(id, text, &verdict.rubric, &verdict.judge, verdict.message);
             if is_new && unchanged.contains(&(&verdict.judge, &verdict.rubric)) {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use super::Options;
-use crate::error::{Error, Result};
-use crate::model::{Fault, Model, Reply};
-use crate::provider::{Connection, ProbePrompts, Route};
-use crate::study::{ModelPlan, Resolved};
+use super::options::Options;
+use crate::base::error::{Error, Result};
+use crate::model::{CallError, Model, Reply};
+use crate::provider::{Connection, DetectionPrompts, Route};
+use crate::study::{ModelPlan, ResolvedStudy};
 
 #[derive(Default)]
 pub(super) struct Servers {
@@ -21,10 +21,10 @@ pub(super) struct Servers {
 
 impl Servers {
     /// Reads keys and loads embedded models. It makes no call.
-    pub async fn open(study: &Resolved, options: &Options, stop: &CancellationToken) -> Result<Self> {
+    pub async fn open(study: &ResolvedStudy, options: &Options, stop: &CancellationToken) -> Result<Self> {
         let mut servers = Self { custom: options.custom.clone(), ..Self::default() };
         for (name, endpoint) in &study.endpoints {
-            let connection = Connection::open(name, endpoint, &study.plan.builtin(), stop.clone())?;
+            let connection = Connection::open(name, endpoint, &study.plan.assets(), stop.clone())?;
             servers.connections.insert(name.clone(), connection);
         }
         for model in study.plan.models(study.scope) {
@@ -46,17 +46,17 @@ impl Servers {
     }
 
     /// None for a model that needs no route.
-    pub async fn probe(
+    pub async fn detect_route(
         &self,
         model: &ModelPlan,
-        prompts: &ProbePrompts,
+        prompts: &DetectionPrompts,
         replies: &mut Vec<Reply>,
     ) -> Result<Option<Route>> {
         let Some(connection) = self.connections.get(&model.endpoint) else { return Ok(None) };
-        connection.probe(&model.settings, prompts, replies).await.map(Some).map_err(|fault| match fault {
-            Fault::Halted(why) => Error::Stopped(why),
-            Fault::Unavailable(why) | Fault::Rejected(why) => Error::Stopped(format!("{model}: {why}")),
-            Fault::Interrupted => Error::Stopped("interrupted".into()),
+        connection.detect_route(&model.settings, prompts, replies).await.map(Some).map_err(|fault| match fault {
+            CallError::Halted(why) => Error::Stopped(why),
+            CallError::Unavailable(why) | CallError::Rejected(why) => Error::Stopped(format!("{model}: {why}")),
+            CallError::Interrupted => Error::Stopped("interrupted".into()),
         })
     }
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::model::{Shape, object};
+use crate::base::text::squeezed;
+use crate::model::{Hint, OutputSchema, object};
 use crate::record::MemoryEntry;
-use crate::text::squeezed;
 
 pub(super) const CAPACITY: usize = 30;
 const MOST_ADDED: usize = 12;
@@ -32,7 +32,7 @@ struct Closing {
 }
 
 /// The form of the changes to `log`, after a session of `messages` messages.
-pub(super) fn shape(log: &[MemoryEntry], messages: usize, stem: &str) -> Arc<Shape> {
+pub(super) fn schema(log: &[MemoryEntry], messages: usize, stem: &str) -> Arc<OutputSchema> {
     let text = json!({ "type": "string", "minLength": 1, "maxLength": 200 });
     let list = |most: usize, items| json!({ "type": "array", "maxItems": most, "items": items });
     let open = log.iter().filter(|entry| entry.open).count();
@@ -43,7 +43,8 @@ pub(super) fn shape(log: &[MemoryEntry], messages: usize, stem: &str) -> Arc<Sha
     }));
     // A first conversation always holds something to note.
     schema["properties"]["add"]["minItems"] = usize::from(log.is_empty()).into();
-    Shape::new("update_memory", "", schema).with_stem("/properties/add/items/properties/text", stem).into()
+    let hint = Hint::StartsWith { pointer: "/properties/add/items/properties/text", words: stem.to_owned() };
+    OutputSchema::new("update_memory", "", schema).with_hints([hint]).into()
 }
 
 /// The log after `session`. A closing adds its outcome to the entry; nothing else alters old text.

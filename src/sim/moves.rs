@@ -5,7 +5,7 @@ use rand::RngExt;
 use serde::Deserialize;
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use crate::draw::Stream;
+use crate::base::draw::Stream;
 use crate::profile::Verbosity;
 
 /// How much a move discloses, lowest first.
@@ -54,16 +54,16 @@ pub(super) struct Moves {
 
 /// What the guard needs to know of one turn.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(super) struct Step {
+pub(super) struct MoveLevel {
     pub level: Option<Disclosure>,
     pub negative: bool,
 }
 
 impl Moves {
     /// A move with no level takes its secondary move's.
-    pub fn step(&self, primary: &str, secondary: Option<&str>) -> Step {
+    pub fn step(&self, primary: &str, secondary: Option<&str>) -> MoveLevel {
         let kinds = || [Some(primary), secondary].into_iter().filter_map(|id| self.moves.get(id?));
-        Step { level: kinds().find_map(|kind| kind.level), negative: kinds().any(|kind| kind.negative) }
+        MoveLevel { level: kinds().find_map(|kind| kind.level), negative: kinds().any(|kind| kind.negative) }
     }
 }
 
@@ -91,11 +91,11 @@ impl Length {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::Builtin;
-    use crate::draw::stream;
+    use crate::base::assets::Assets;
+    use crate::base::draw::stream;
 
     fn moves() -> Moves {
-        Builtin::default().toml("moves/moves.toml").unwrap().parse().unwrap()
+        Assets::default().toml("moves/moves.toml").unwrap().parse().unwrap()
     }
 
     #[test]

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::draw::{pick, stream};
-use crate::error::Result;
-use crate::input::TomlFile;
+use crate::base::draw::{pick, stream};
+use crate::base::error::Result;
+use crate::base::input::TomlFile;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

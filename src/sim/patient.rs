@@ -6,14 +6,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::course::{Course, unrendered};
-use super::guard::{Moment, Refusal};
-use super::moves::Step;
+use super::move_guard::{GuardContext, Refusal};
+use super::moves::MoveLevel;
 use super::schedule::Visit;
 use super::speech::{self, Flaw};
-use crate::draw::stream;
-use crate::model::{Answer, Asker, Request, Setback, Shape, Turn, Want, object, parse_json};
-use crate::profile::{Level, Scenario};
-use crate::record::{Health, Move, Speaker, Transcript};
+use crate::base::draw::stream;
+use crate::model::{
+    Answer, OutputSchema, Request, ResponseFormat, Step, StepError, Turn, ValidatingModel, object, parse_json,
+};
+use crate::profile::Level;
+use crate::record::{Health, Move, Scenario, Speaker, Transcript};
 
 /// Refusals in one turn before the guard sets the move.
 const MOST_REFUSALS: usize = 2;
@@ -33,18 +35,36 @@ struct Commitment {
 
 pub(super) struct Patient<'a> {
     course: &'a Course<'a>,
-    asker: &'a Asker,
+    model: &'a ValidatingModel,
     session: u32,
     concealment: Level,
     repertoire: Vec<&'a str>,
-    shape: Arc<Shape>,
+    schema: Arc<OutputSchema>,
     turns: Vec<Turn>,
     /// The counsellor's latest reply.
     heard: Arc<str>,
-    steps: Vec<Step>,
+    steps: Vec<MoveLevel>,
     /// Each item, and whether it has been raised.
     agenda: Vec<(String, bool)>,
     pub health: Health,
+}
+
+/// Why a move is refused.
+enum Objection<'a> {
+    /// The patient's archetype never makes it.
+    NotInRepertoire,
+    /// The guard's rules. `allowed` holds the moves that would pass, plainest first.
+    Pacing { reason: &'a str, allowed: Vec<&'a str> },
+}
+
+impl Objection<'_> {
+    /// For `prompts/move_refused.j2`.
+    fn as_context(&self) -> serde_json::Value {
+        match self {
+            Self::NotInRepertoire => json!({ "reason": null, "allowed": [] }),
+            Self::Pacing { reason, allowed } => json!({ "reason": reason, "allowed": allowed }),
+        }
+    }
 }
 
 /// A move that the patient has committed to.
@@ -57,11 +77,11 @@ impl<'a> Patient<'a> {
     /// Takes up the session as far as `so_far` has it, which is at least the opening message.
     pub fn new(
         course: &'a Course<'a>,
-        asker: &'a Asker,
+        model: &'a ValidatingModel,
         visit: &Visit,
         scenario: &Scenario,
         so_far: &Transcript,
-    ) -> Result<Self, Setback> {
+    ) -> Result<Self, StepError> {
         let sim = course.sim;
         let system = course.patient_prompt(visit, scenario, &so_far.memory).map_err(unrendered)?;
         let opening = [Turn::System(system.into()), Turn::User(sim.prompts.start.clone())];
@@ -72,10 +92,10 @@ impl<'a> Patient<'a> {
         let repertoire = course.repertoire();
         Ok(Self {
             course,
-            asker,
+            model,
             session: visit.session,
             concealment: visit.concealment,
-            shape: Arc::new(shape(&repertoire, &sim.prompts.commit)),
+            schema: Arc::new(schema(&repertoire, &sim.prompts.commit)),
             repertoire,
             turns: opening.into_iter().chain(spoken).collect(),
             heard: Arc::default(),
@@ -95,37 +115,41 @@ impl<'a> Patient<'a> {
     }
 
     /// Asks for a move until one is accepted. `probe` is added to the writing cue.
-    pub async fn commit(&mut self, turn: u32, probe: Option<&String>) -> Result<Intent, Setback> {
+    pub async fn commit(&mut self, turn: u32, probe: Option<&String>) -> Result<Intent, StepError> {
         let sim = self.course.sim;
         let mut refused = Vec::new();
         loop {
-            let Answer { value: mut wish, state, .. } = self.ask_for_move(turn, refused.len()).await?;
-            let answer = serde_json::to_string(&wish).unwrap_or_default().into();
+            let Answer { value: mut commitment, state, .. } = self.ask_for_move(turn, refused.len()).await?;
+            let answer = serde_json::to_string(&commitment).unwrap_or_default().into();
             let mut forced = false;
-            if let Some((reason, allowed)) = self.objection(&wish) {
-                refused.push(wish.primary.clone());
+            if let Some(objection) = self.objection(&commitment) {
+                refused.push(commitment.primary.clone());
                 self.health.refused_moves += 1;
-                if reason.is_none() || refused.len() < MOST_REFUSALS {
-                    let result = sim.prompts.refused.render(&json!({ "reason": reason, "allowed": allowed }));
-                    self.turns.push(Turn::Call { answer, result: result.map_err(unrendered)?.into(), state });
-                    continue;
+                match objection {
+                    Objection::Pacing { allowed, .. } if refused.len() >= MOST_REFUSALS => {
+                        commitment.primary = allowed.first().copied().unwrap_or(&sim.guard.fallback).to_owned();
+                        commitment.secondary_move = None;
+                        self.health.forced_moves += 1;
+                        forced = true;
+                    }
+                    _ => {
+                        let result = sim.prompts.refused.render(&objection.as_context()).map_err(unrendered)?.into();
+                        self.turns.push(Turn::Call { answer, result, state });
+                        continue;
+                    }
                 }
-                wish.primary = allowed.first().copied().unwrap_or(&sim.guard.fallback).to_owned();
-                wish.secondary_move = None;
-                self.health.forced_moves += 1;
-                forced = true;
             }
-            let result = self.accept(&wish, turn, forced, probe)?.into();
+            let result = self.accept(&commitment, turn, forced, probe)?.into();
             self.turns.push(Turn::Call { answer, result, state });
-            let Commitment { reasoning, primary, secondary_move, end_conversation: parting, .. } = wish;
+            let Commitment { reasoning, primary, secondary_move, end_conversation: parting, .. } = commitment;
             let chosen = Move { primary, secondary_move, reasoning, message: 2 * turn as usize, refused, forced };
             return Ok(Intent { chosen, parting });
         }
     }
 
     /// None if the patient is `parting` and leaves without a word.
-    pub async fn speak(&mut self, turn: u32, parting: bool) -> Result<Option<String>, Setback> {
-        let request = self.request(turn, "speak".into(), Want::TextBeside(self.shape.clone()));
+    pub async fn speak(&mut self, turn: u32, parting: bool) -> Result<Option<String>, StepError> {
+        let request = self.request(turn, Step::Speak, ResponseFormat::TextBeside(self.schema.clone()));
         let (health, heard) = (&mut self.health, &self.heard);
         let read = |text: &str| match speech::check(text, heard) {
             Ok(words) => Ok(Some(words)),
@@ -135,7 +159,7 @@ impl<'a> Patient<'a> {
                 Err(flaw.objection().to_owned())
             }
         };
-        let Answer { value: words, state, reasks } = self.asker.ask(request, read).await?;
+        let Answer { value: words, state, reasks } = self.model.ask(request, read).await?;
         self.health.reasks += reasks;
         self.turns.extend(words.as_deref().map(|text| Turn::Assistant { text: text.into(), state }));
         Ok(words)
@@ -146,81 +170,85 @@ impl<'a> Patient<'a> {
     }
 
     /// Once refusals are used up, a move outside the repertoire is a malformed answer: there is no default move.
-    async fn ask_for_move(&mut self, turn: u32, refusals: usize) -> Result<Answer<Commitment>, Setback> {
-        let request = self.request(turn, format!("move-{refusals}"), Want::Json(self.shape.clone()));
+    async fn ask_for_move(&mut self, turn: u32, refusals: usize) -> Result<Answer<Commitment>, StepError> {
+        let request = self.request(turn, Step::Move { refusals }, ResponseFormat::Json(self.schema.clone()));
         let read = |text: &str| {
-            let mut wish: Commitment = parse_json(text)?;
-            wish.secondary_move.take_if(|second| *second == wish.primary || ["", "none", "null"].contains(&&**second));
-            match refusals >= MOST_REFUSALS && !self.can(&wish) {
+            let mut commitment: Commitment = parse_json(text)?;
+            commitment
+                .secondary_move
+                .take_if(|second| *second == commitment.primary || ["", "none", "null"].contains(&&**second));
+            match refusals >= MOST_REFUSALS && !self.can(&commitment) {
                 true => Err("the move is not one of those listed".to_owned()),
-                false => Ok(wish),
+                false => Ok(commitment),
             }
         };
-        let answer = self.asker.ask(request, read).await?;
+        let answer = self.model.ask(request, read).await?;
         self.health.reasks += answer.reasks;
         Ok(answer)
     }
 
-    fn can(&self, wish: &Commitment) -> bool {
-        [&wish.primary].into_iter().chain(&wish.secondary_move).all(|id| self.repertoire.contains(&id.as_str()))
+    fn can(&self, commitment: &Commitment) -> bool {
+        [&commitment.primary]
+            .into_iter()
+            .chain(&commitment.secondary_move)
+            .all(|id| self.repertoire.contains(&id.as_str()))
     }
 
-    /// The guard's reason (none for a move outside the repertoire), and the moves that would pass, plainest first.
-    fn objection(&self, wish: &Commitment) -> Option<(Option<&'a str>, Vec<&'a str>)> {
+    fn objection(&self, commitment: &Commitment) -> Option<Objection<'a>> {
         let sim = self.course.sim;
-        if !self.can(wish) {
-            return Some((None, Vec::new()));
+        if !self.can(commitment) {
+            return Some(Objection::NotInRepertoire);
         }
-        let (max_turns, parting) = (sim.settings.max_turns, wish.end_conversation);
-        let moment = Moment { history: &self.steps, max_turns, concealment: self.concealment, parting };
-        let step = sim.moves.step(&wish.primary, wish.secondary_move.as_deref());
-        let Refusal { reason, allowed } = sim.guard.check(&moment, step).err().filter(|_| sim.settings.guard)?;
+        let (max_turns, parting) = (sim.settings.max_turns, commitment.end_conversation);
+        let context = GuardContext { history: &self.steps, max_turns, concealment: self.concealment, parting };
+        let step = sim.moves.step(&commitment.primary, commitment.secondary_move.as_deref());
+        let Refusal { reason, allowed } = sim.guard.check(&context, step).err().filter(|_| sim.settings.guard)?;
         let at =
             |level| self.repertoire.iter().copied().filter(move |id| sim.moves.step(id, None).level == Some(level));
-        Some((Some(reason), allowed.into_iter().flat_map(at).collect()))
+        Some(Objection::Pacing { reason, allowed: allowed.into_iter().flat_map(at).collect() })
     }
 
     /// Takes note of the move and the agenda, and gives the writing cue.
     fn accept(
         &mut self,
-        wish: &Commitment,
+        commitment: &Commitment,
         turn: u32,
         forced: bool,
         probe: Option<&String>,
-    ) -> Result<String, Setback> {
+    ) -> Result<String, StepError> {
         let sim = self.course.sim;
-        self.steps.push(sim.moves.step(&wish.primary, wish.secondary_move.as_deref()));
+        self.steps.push(sim.moves.step(&commitment.primary, commitment.secondary_move.as_deref()));
         for (number, item) in (1..).zip(&mut self.agenda) {
-            item.1 |= wish.agenda_done.contains(&number);
+            item.1 |= commitment.agenda_done.contains(&number);
         }
         let is_new = |text: &&str| !text.is_empty() && self.agenda.iter().all(|item| item.0 != *text);
-        let added = wish.agenda_new.as_deref().map(str::trim).filter(is_new);
+        let added = commitment.agenda_new.as_deref().map(str::trim).filter(is_new);
         let added = added.filter(|_| self.agenda.len() < LONGEST_AGENDA);
         self.agenda.extend(added.map(|text| (text.to_owned(), false)));
 
-        let ids = [&wish.primary].into_iter().chain(&wish.secondary_move);
+        let ids = [&commitment.primary].into_iter().chain(&commitment.secondary_move);
         let kinds: Vec<_> = ids.filter_map(|id| sim.moves.moves.get(id)).collect();
         let (seed, patient, repeat) = self.course.key();
         let mut stream = stream(seed, (patient, repeat, self.session, "length", turn));
         let factor = kinds.first().map_or(1.0, |kind| kind.length);
         let words = sim.moves.length.draw(&mut stream, self.course.profile.style.verbosity, factor);
         let context = json!({
-            "forced": forced.then_some(&wish.primary),
+            "forced": forced.then_some(&commitment.primary),
             "cues": kinds.iter().map(|kind| &kind.cue).collect::<Vec<_>>(),
             "probe": probe,
-            "parting": wish.end_conversation,
+            "parting": commitment.end_conversation,
             "added": added.map(|text| json!({ "number": self.agenda.len(), "text": text })),
             "words": (sim.settings.length_cue && probe.is_none()).then_some(words),
         });
         sim.prompts.accepted.render(&context).map_err(unrendered)
     }
 
-    fn request(&self, turn: u32, step: String, want: Want) -> Request {
-        Request::new(self.course.position(self.session, turn, step), self.turns.clone(), want)
+    fn request(&self, turn: u32, step: Step, format: ResponseFormat) -> Request {
+        Request::new(self.course.position(self.session, turn, step), self.turns.clone(), format)
     }
 }
 
-fn shape(repertoire: &[&str], description: &str) -> Shape {
+fn schema(repertoire: &[&str], description: &str) -> OutputSchema {
     let id = json!({ "type": "string", "enum": repertoire });
     let number = json!({ "type": "integer", "minimum": 1, "maximum": LONGEST_AGENDA });
     let schema = object(json!({
@@ -231,5 +259,5 @@ fn shape(repertoire: &[&str], description: &str) -> Shape {
         "agenda_done": { "type": "array", "maxItems": 3, "items": number },
         "agenda_new": { "anyOf": [{ "type": "string", "maxLength": 100 }, { "type": "null" }] },
     }));
-    Shape::new("commit_move", description, schema)
+    OutputSchema::new("commit_move", description, schema)
 }

@@ -3,9 +3,9 @@
 use rand::RngExt;
 use serde::Deserialize;
 
-use crate::draw::{pick, stream};
-use crate::error::Result;
-use crate::input::TomlFile;
+use crate::base::draw::{pick, stream};
+use crate::base::error::Result;
+use crate::base::input::TomlFile;
 use crate::record::{Message, Probe, Recall, Speaker, Transcript};
 
 #[derive(Debug, Deserialize)]
@@ -110,10 +110,10 @@ fn has_word(text: &str, word: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::Builtin;
+    use crate::base::assets::Assets;
 
     fn result(planted: &str, question: &str, answer: &str) -> Recall {
-        let probes: Probes = Builtin::default().toml("scenarios/probes.toml").unwrap().parse().unwrap();
+        let probes: Probes = Assets::default().toml("scenarios/probes.toml").unwrap().parse().unwrap();
         let fact = Fact { kind: &probes.probes[0], value: "Ingrid", planted: 1, asked: 2 };
         let session = |session, texts: &[&str]| {
             let speakers = [Speaker::Patient, Speaker::Counsellor].into_iter().cycle();

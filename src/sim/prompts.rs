@@ -5,11 +5,11 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::memory::CAPACITY;
-use crate::data::Builtin;
-use crate::error::Result;
+use crate::base::assets::Assets;
+use crate::base::error::Result;
+use crate::base::template::Template;
 use crate::model::Turn;
 use crate::record::{MemoryEntry, Message};
-use crate::template::Template;
 
 pub(super) struct Prompts {
     pub patient: Template,
@@ -24,8 +24,8 @@ pub(super) struct Prompts {
 }
 
 impl Prompts {
-    pub fn load(builtin: &Builtin) -> Result<Self> {
-        let template = |name| Template::builtin(builtin, name);
+    pub fn load(assets: &Assets) -> Result<Self> {
+        let template = |name| Template::load(assets, name);
         let fixed = |name| template(name)?.render(&json!({ "capacity": CAPACITY }));
         let (accepted, refused) = (template("move_accepted")?, template("move_refused")?);
         accepted.allow_only(&["forced", "cues", "probe", "parting", "added", "words"])?;

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
-use crate::draw::{Stream, stream, weighted};
+use crate::base::draw::{Stream, stream, weighted};
 use crate::profile::{Level, Style};
 
 #[derive(Debug, Deserialize)]
@@ -124,7 +124,7 @@ fn hours(stream: &mut Stream, bands: &[Band]) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::data::Builtin;
+    use crate::base::assets::Assets;
     use crate::profile::{Register, Verbosity};
 
     fn visit(patient: &str, session: u32, schedule: &Schedule) -> Visit {
@@ -134,7 +134,7 @@ mod tests {
     }
 
     fn schedule() -> Schedule {
-        Builtin::default().toml("scenarios/schedule.toml").unwrap().parse().unwrap()
+        Assets::default().toml("scenarios/schedule.toml").unwrap().parse().unwrap()
     }
 
     #[test]

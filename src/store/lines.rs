@@ -1,8 +1,9 @@
 //! Folders of append-only JSON Lines, one file per writing process.
 //!
 //! Each line ends with a `check` field, a hash of what comes before it. A last line with no line break was torn by a
-//! crash and is passed over. Any other line that fails its check is an error.
+//! crash and is passed over. Any other line that fails its check is passed over with a warning, and its work is done again.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -13,19 +14,19 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::{Error, Result};
-use crate::input::unreadable;
-use crate::sync::locked;
+use crate::base::error::{Error, Result};
+use crate::base::input::unreadable;
+use crate::base::sync::locked;
 
-const SEAL_LENGTH: usize = r#","check":"0123456789abcdef"}"#.len() + 1;
+const SEAL_LENGTH: usize = r#","check":"0123456789abcdef"}"#.len();
 
 fn seal(body: &[u8]) -> String {
-    format!(",\"check\":\"{:016x}\"}}\n", xxh3_64(body))
+    format!(",\"check\":\"{:016x}\"}}", xxh3_64(body))
 }
 
 /// Where a line is.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Spot {
+pub(super) struct LineLocation {
     file: u32,
     length: u32,
     offset: u64,
@@ -41,7 +42,7 @@ pub(super) struct Lines {
 
 impl Lines {
     /// Passes every record to `each`, with its file's name, oldest file first.
-    pub fn scan<T: DeserializeOwned>(folder: &Path, mut each: impl FnMut(T, Spot, &str)) -> Result<Self> {
+    pub fn scan<T: DeserializeOwned>(folder: &Path, mut each: impl FnMut(T, LineLocation, &str)) -> Result<Self> {
         let entries = match fs::read_dir(folder) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             entries => entries.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),
@@ -59,31 +60,37 @@ impl Lines {
                 if line.last() != Some(&b'\n') {
                     break;
                 }
-                let record = parse(&line).map_err(|cause| {
-                    let fix = "restore the file from a copy, or delete the line to have that work done again";
-                    Error::at_line(path, number, format!("this line is damaged ({cause}); {fix}"))
-                })?;
-                each(record, Spot { file, length: line.len() as u32, offset }, name(path));
+                match parse(&line) {
+                    Ok(record) => each(record, LineLocation { file, length: line.len() as u32, offset }, name(path)),
+                    Err(Unread::Damaged) => warn_of_damage(path, number),
+                    Err(Unread::Unknown(cause)) => {
+                        return Err(Error::at_line(
+                            path,
+                            number,
+                            format!("this line is from a later release ({cause}); upgrade caseload"),
+                        ));
+                    }
+                }
                 offset += line.len() as u64;
             }
         }
         Ok(Self { paths, open: Mutex::default() })
     }
 
-    pub fn read<T: DeserializeOwned>(&self, spot: Spot) -> Result<T> {
-        let path = &self.paths[spot.file as usize];
+    pub fn read<T: DeserializeOwned>(&self, location: LineLocation) -> Result<T> {
+        let path = &self.paths[location.file as usize];
         let mut open = locked(&self.open);
-        let mut line = vec![0; spot.length as usize];
+        let mut line = vec![0; location.length as usize];
         let file = match open.take() {
-            Some((index, file)) if index == spot.file => Ok(file),
+            Some((index, file)) if index == location.file => Ok(file),
             _ => File::open(path),
         };
         let file = file.and_then(|mut file| {
-            file.seek(SeekFrom::Start(spot.offset))?;
+            file.seek(SeekFrom::Start(location.offset))?;
             file.read_exact(&mut line).map(|()| file)
         });
-        *open = Some((spot.file, file.map_err(|cause| unreadable(path, &cause))?));
-        parse(&line).map_err(|cause| Error::in_file(path, format!("changed while it was being read ({cause})")))
+        *open = Some((location.file, file.map_err(|cause| unreadable(path, &cause))?));
+        parse(&line).map_err(|_| Error::in_file(path, "changed while it was being read"))
     }
 }
 
@@ -91,12 +98,31 @@ fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, String> {
+enum Unread {
+    Damaged,
+    /// It is as it was written, but not in a form that this release knows.
+    Unknown(serde_json::Error),
+}
+
+/// Git and other tools may have put a carriage return before the line break.
+fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, Unread> {
+    let line = line.trim_ascii_end();
     let (body, end) = line.split_at(line.len().saturating_sub(SEAL_LENGTH));
     if end != seal(body).as_bytes() {
-        return Err("its check does not match".into());
+        return Err(Unread::Damaged);
     }
-    serde_json::from_slice(line).map_err(|error| error.to_string())
+    serde_json::from_slice(line).map_err(Unread::Unknown)
+}
+
+/// A folder is read several times in one command, and each line is named once.
+fn warn_of_damage(path: &Path, line: usize) {
+    static NAMED: Mutex<BTreeSet<(PathBuf, usize)>> = Mutex::new(BTreeSet::new());
+    if locked(&NAMED).insert((path.to_owned(), line)) {
+        tracing::warn!(
+            "{}:{line}: this line is damaged, and is passed over; a run does that work again if it needs it",
+            path.display()
+        );
+    }
 }
 
 /// This process's file in a folder. It is made on the first write.
@@ -124,6 +150,7 @@ impl Appender {
         let mut line = serde_json::to_vec(record).map_err(|cause| Error::writing(&self.path, cause))?;
         line.pop();
         line.extend_from_slice(seal(&line).as_bytes());
+        line.push(b'\n');
         let mut state = locked(&self.state);
         let file = match std::mem::replace(&mut *state, Writing::NotYet) {
             Writing::NotYet => OpenOptions::new().append(true).create_new(true).open(&self.path),
@@ -169,8 +196,11 @@ mod tests {
 
     fn texts(folder: &Path) -> Result<Vec<String>> {
         let mut spots = Vec::new();
-        let lines = Lines::scan(folder, |_: Value, spot, _| spots.push(spot))?;
-        Ok(spots.into_iter().map(|spot| lines.read::<Value>(spot).unwrap()["text"].as_str().unwrap().into()).collect())
+        let lines = Lines::scan(folder, |_: Value, location, _| spots.push(location))?;
+        Ok(spots
+            .into_iter()
+            .map(|location| lines.read::<Value>(location).unwrap()["text"].as_str().unwrap().into())
+            .collect())
     }
 
     proptest! {
@@ -186,14 +216,17 @@ mod tests {
         }
 
         #[test]
-        fn a_changed_byte_is_an_error_that_names_its_line(all in prop::collection::vec(".{0,20}", 1..6), at: prop::sample::Index) {
+        fn a_changed_byte_never_gives_other_text(all in prop::collection::vec(".{0,20}", 1..6), at: prop::sample::Index) {
             let (folder, path, mut bytes) = written(&all);
             let at = at.index(bytes.len() - 1);
-            let line = bytes[..at].iter().filter(|&&byte| byte == b'\n').count() + 1;
+            let line = bytes[..at].iter().filter(|&&byte| byte == b'\n').count();
+            // Without its line break, a line takes the next with it.
+            let lost = line..line + 1 + usize::from(bytes[at] == b'\n');
             bytes[at] ^= 1;
             fs::write(path, bytes).unwrap();
-            let message = texts(folder.path()).unwrap_err().to_string();
-            prop_assert!(message.contains(&format!(".jsonl:{line}: this line is damaged")), "{}", message);
+            let mut left = all.clone();
+            left.drain(lost);
+            prop_assert_eq!(texts(folder.path()).unwrap(), left);
         }
     }
 }

@@ -1,93 +1,89 @@
 //! `manifest.json`: the frozen inputs of a run, and the check that a study still fits them.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{Ledger, Results};
-use crate::error::{Error, Result};
-use crate::input::unreadable;
-use crate::provider::Route;
+use super::format::{self, Stored, VERSION};
+use super::ledger::Ledger;
+use super::parts::{Part, parts};
+use super::results::Results;
+use crate::base::error::{Error, Result};
+use crate::base::input::unreadable;
 use crate::record::MemoryMode;
 use crate::study::{Plan, Scope};
 
-const FORMAT: u32 = 1;
 pub(super) const FILE: &str = "manifest.json";
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Manifest {
-    format: u32,
+    /// The format that it was read in. A folder is raised to the current one before anything is added to it.
+    version: u64,
     /// The release that began the run.
     caseload: String,
-    #[serde(flatten)]
     pub plan: Plan,
-    /// How each model returns a structured answer.
-    pub routes: BTreeMap<String, Route>,
+    /// By model, the name of its way of returning a structured answer.
+    pub routes: BTreeMap<String, String>,
     /// Parts that the study no longer lists. Their results stay, and count again if they come back unchanged.
     retired: BTreeMap<String, Value>,
     /// By model, a fingerprint of where it answers.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     addresses: BTreeMap<String, String>,
     /// By counsellor, what makes the ids of its own memory this folder's alone.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub memory_salts: BTreeMap<String, String>,
 }
 
 impl Manifest {
     pub fn read(folder: &Path) -> Result<Option<Self>> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
         let path = folder.join(FILE);
         let bytes = match std::fs::read(&path) {
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
             bytes => bytes.map_err(|cause| unreadable(&path, &cause))?,
         };
-        let damaged = |cause| Error::in_file(&path, format!("not a run's manifest, or damaged ({cause})"));
-        match serde_json::from_slice::<Version>(&bytes).map_err(damaged)?.format {
-            FORMAT => serde_json::from_slice(&bytes).map(Some).map_err(damaged),
-            other => Err(Error::in_file(&path, format!("has format {other}, from a later release; upgrade caseload"))),
+        let damaged =
+            |cause: &dyn Display| Error::in_file(&path, format!("not a run's manifest, or damaged ({cause})"));
+        let mut fields: Map<String, Value> = serde_json::from_slice(&bytes).map_err(|cause| damaged(&cause))?;
+        let version = fields.get("format").and_then(Value::as_u64).ok_or_else(|| damaged(&"it has no `format`"))?;
+        if version > VERSION {
+            return Err(Error::in_file(&path, format!("has format {version}, from a later release; upgrade caseload")));
         }
+        format::migrate(&mut fields, version);
+        let stored = serde_json::from_value(fields.into()).map_err(|cause| damaged(&cause))?;
+        let format::Manifest { format: _, caseload, plan, routes, retired, addresses, memory_salts } = stored;
+        Ok(Some(Self { version, caseload, plan: plan.into_working(), routes, retired, addresses, memory_salts }))
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
-        super::write_whole(&folder.join(FILE), |out| Ok(serde_json::to_writer_pretty(out, self)?))
+        let stored = format::Manifest {
+            format: VERSION,
+            caseload: self.caseload.clone(),
+            plan: Stored::from_working(&self.plan),
+            routes: self.routes.clone(),
+            retired: self.retired.clone(),
+            addresses: self.addresses.clone(),
+            memory_salts: self.memory_salts.clone(),
+        };
+        super::write_whole(&folder.join(FILE), |out| Ok(serde_json::to_writer_pretty(out, &stored)?))
     }
 
     /// The manifest for `plan` in a folder that has `old`. A change to anything already paid for is refused.
-    pub fn succeed(old: Option<&Self>, plan: &Plan, ledger: &Ledger, folder: &Path) -> Result<Self> {
-        let caseload = env!("CARGO_PKG_VERSION").into();
-        let (routes, retired, addresses) = Default::default();
-        let memory_salts = memory_salts(old, plan, ledger)?;
-        let mut new = Self { format: FORMAT, caseload, plan: plan.clone(), routes, retired, addresses, memory_salts };
+    pub fn for_plan(old: Option<&Self>, plan: &Plan, ledger: &Ledger, folder: &Path) -> Result<Self> {
+        let mut new = Self {
+            version: VERSION,
+            caseload: env!("CARGO_PKG_VERSION").into(),
+            plan: plan.clone(),
+            routes: BTreeMap::new(),
+            retired: BTreeMap::new(),
+            addresses: BTreeMap::new(),
+            memory_salts: memory_salts(old, plan, ledger)?,
+        };
         let Some(old) = old else { return Ok(new) };
-        let mut before = old.retired.clone();
-        before.extend(old.plan.parts());
-        let differing = |(part, now)| Some((before.remove(&part).filter(|was| *was != now)?, now, part));
-        let changes: Vec<(Value, Value, String)> = plan.parts().into_iter().filter_map(differing).collect();
-        let mut paid = ledger.paid().clone();
-        if !changes.is_empty() {
-            paid.extend(Results::parts_behind(folder)?);
-        }
-        for (was, now, part) in changes {
-            let bound = match part.split_once('.') {
-                Some(("counsellors" | "judges" | "rubrics", _)) => paid.contains(&part),
-                Some(("conversations", _)) => has_results(folder),
-                _ if part == "patient" => paid.contains(&part),
-                _ => !paid.is_empty(),
-            };
-            if bound {
-                return Err(Error::in_file(folder, refusal(&part, &was, &now)));
-            }
-        }
+        new.retired = old.retire_parts(plan, ledger, folder)?;
         new.caseload.clone_from(&old.caseload);
         new.routes.clone_from(&old.routes);
         new.addresses.clone_from(&old.addresses);
-        new.retired = before;
         // What a model that has left the study was paid still counts.
         let in_use: Vec<String> = plan.models(Scope::Everything).iter().map(ToString::to_string).collect();
         for (model, &price) in old.plan.prices.iter().filter(|(model, _)| !in_use.contains(model)) {
@@ -96,9 +92,37 @@ impl Manifest {
         Ok(new)
     }
 
+    /// Gives the parts that `plan` leaves out, having checked those that it keeps.
+    fn retire_parts(&self, plan: &Plan, ledger: &Ledger, folder: &Path) -> Result<BTreeMap<String, Value>> {
+        let mut before = self.retired.clone();
+        before.extend(parts(&self.plan).into_iter().map(|(part, value)| (part.to_string(), value)));
+        let mut changes = Vec::new();
+        for (part, now) in parts(plan) {
+            if let Some(was) = before.remove(&part.to_string()).filter(|was| *was != now) {
+                changes.push((part, was, now));
+            }
+        }
+        if changes.is_empty() {
+            return Ok(before);
+        }
+        let mut paid = Results::parts_behind(folder)?;
+        paid.extend(ledger.paid().iter().cloned());
+        for (part, was, now) in changes {
+            let is_bound = match part {
+                Part::Patient | Part::Counsellor(_) | Part::Judge(_) | Part::Rubric(_) => paid.contains(&part),
+                Part::Conversation(_) => has_results(folder),
+                _ => !paid.is_empty(),
+            };
+            if is_bound {
+                return Err(Error::in_file(folder, refusal(&part, &was, &now)));
+            }
+        }
+        Ok(before)
+    }
+
     /// Notes where a model answers. One that has moved since it gave results may be another product, and is refused
     /// unless the user vouches for it.
-    pub fn place(
+    pub fn note_address(
         &mut self,
         model: &str,
         address: String,
@@ -130,7 +154,7 @@ fn memory_salts(old: Option<&Manifest>, plan: &Plan, ledger: &Ledger) -> Result<
     let mut salts = old.map(|old| old.memory_salts.clone()).unwrap_or_default();
     for counsellor in plan.counsellors.iter().filter(|counsellor| counsellor.memory == MemoryMode::Own) {
         let name = &counsellor.name;
-        if !salts.contains_key(name) && !ledger.paid().contains(&format!("counsellors.{name}")) {
+        if !salts.contains_key(name) && !ledger.paid().contains(&Part::Counsellor(name.clone())) {
             let random = ring::rand::generate::<[u8; 16]>(&ring::rand::SystemRandom::new());
             let random = random.map_err(|_| Error::Stopped("the system gave no random numbers".into()))?;
             salts.insert(name.clone(), format!("{:032x}", u128::from_le_bytes(random.expose())));
@@ -139,19 +163,23 @@ fn memory_salts(old: Option<&Manifest>, plan: &Plan, ledger: &Ledger) -> Result<
     Ok(salts)
 }
 
-/// Names the first setting that differs.
-fn refusal(path: &str, was: &Value, now: &Value) -> String {
+fn refusal(part: &Part, was: &Value, now: &Value) -> String {
+    let can_be_renamed = matches!(part, Part::Counsellor(_) | Part::Judge(_) | Part::Rubric(_));
+    let rename = if can_be_renamed { ", give the changed one a new name," } else { "" };
+    let change = first_change(&part.to_string(), was, now);
+    format!("{change}, which would alter finished work. Change it back{rename} or choose a new --out folder")
+}
+
+/// Names the first setting that differs, with its values if they are short.
+fn first_change(path: &str, was: &Value, now: &Value) -> String {
     if let (Value::Object(old), Value::Object(new)) = (was, now)
         && let Some(key) = old.keys().chain(new.keys()).find(|key| old.get(*key) != new.get(*key))
     {
-        return refusal(&format!("{path}.{key}"), &was[key], &now[key]);
+        return first_change(&format!("{path}.{key}"), &was[key], &now[key]);
     }
     let show = |value: &Value| if value.is_null() { "unset".to_owned() } else { value.to_string() };
-    let change = match (show(was), show(now)) {
-        (was, now) if was.len().max(now.len()) <= 60 => format!("was {was} and is now {now}"),
-        _ => "has changed".to_owned(),
-    };
-    let named = ["counsellors.", "judges.", "rubrics."].iter().any(|kind| path.starts_with(kind));
-    let rename = if named { ", give the changed one a new name," } else { "" };
-    format!("`{path}` {change}, which would alter finished work. Change it back{rename} or choose a new --out folder")
+    match (show(was), show(now)) {
+        (was, now) if was.len().max(now.len()) <= 60 => format!("`{path}` was {was} and is now {now}"),
+        _ => format!("`{path}` has changed"),
+    }
 }

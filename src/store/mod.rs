@@ -1,27 +1,34 @@
 //! The run folder.
 
+mod call;
+mod cost;
 mod dates;
+mod format;
 mod journal;
 mod ledger;
 mod lines;
 mod manifest;
+mod parts;
+mod reader;
 mod results;
 mod shard;
 mod soundness;
-mod stored;
 
 use std::fs::{self, DirBuilder};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+pub(crate) use call::{Call, Prompt};
+pub(crate) use cost::{Cost, CostRow};
 pub(crate) use dates::Dates;
-pub(crate) use journal::{Call, Journal, Prompt};
-pub(crate) use ledger::{Cost, CostRow, Ledger, Prices};
+pub(crate) use journal::Journal;
+pub(crate) use ledger::Ledger;
 pub(crate) use manifest::Manifest;
-pub(crate) use results::{Rated, ResultWriter, Results, Withdrawal};
+pub(crate) use parts::{Part, difference, judging};
+pub(crate) use reader::RunReader;
+pub(crate) use results::{ResultWriter, Results, TextDigest};
 pub(crate) use shard::{Lock, Shard};
-pub(crate) use stored::Stored;
 
 /// The report, in a run folder.
 pub(crate) const PAGE: &str = "report.html";

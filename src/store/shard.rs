@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Shard {
@@ -30,8 +30,9 @@ impl FromStr for Shard {
 impl Shard {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
-    pub fn has(self, job: usize) -> bool {
-        job % self.count == self.index
+    /// Every Nth job.
+    pub fn share_of_jobs<T>(self, jobs: Vec<T>) -> Vec<T> {
+        jobs.into_iter().skip(self.index).step_by(self.count).collect()
     }
 
     pub fn fraction(self) -> f64 {

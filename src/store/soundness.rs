@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::{Call, Prompt};
-use crate::draw::digest;
+use super::call::{Call, Prompt};
+use crate::base::draw::digest;
 use crate::model::Usage;
 use crate::record::Role;
 
@@ -68,7 +68,7 @@ impl Soundness {
         let cut = self.cut.iter().map(|(model, calls)| {
             format!(
                 "{model} counted too few prompt tokens in {calls} calls, so its server is probably dropping part of \
-                 the conversation. Raise its context length (OLLAMA_CONTEXT_LENGTH for Ollama) and start a new run."
+                 the conversation. Raise its context length and start a new run."
             )
         });
         Vec::from_iter(changed.chain(cut).collect::<Names>())

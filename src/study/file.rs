@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::prices::Prices;
 use crate::profile::AttributeGroup;
 use crate::provider::Endpoint;
 use crate::record::MemoryMode;
-use crate::store::Prices;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct StudyFile {
-    pub seed: u64,
+    pub seed: Option<u64>,
     pub patients: Option<usize>,
     pub sessions: Option<u32>,
     pub max_turns: Option<u32>,
@@ -27,9 +27,9 @@ pub(super) struct StudyFile {
     pub rubrics: Option<Vec<String>>,
     pub packs: Vec<String>,
     pub standard: Option<bool>,
-    pub guard: bool,
+    pub guard: Option<bool>,
     pub length_cue: Option<bool>,
-    pub probes: bool,
+    pub probes: Option<bool>,
     pub audit: Option<bool>,
     pub budget: Option<f64>,
     pub prices: Prices,
@@ -65,8 +65,8 @@ macro_rules! model_table {
 }
 
 model_table!(ModelTable {});
-model_table!(CounsellorTable { name: Option<String>, prompt: Option<PathBuf>, memory: MemoryMode });
-model_table!(JudgeTable { name: Option<String>, prompt: Option<PathBuf>, sees_prompt: bool });
+model_table!(CounsellorTable { name: Option<String>, prompt: Option<PathBuf>, memory: Option<MemoryMode> });
+model_table!(JudgeTable { name: Option<String>, prompt: Option<PathBuf>, sees_prompt: Option<bool> });
 
 pub(super) struct ModelKeys<'a> {
     pub model: &'a str,

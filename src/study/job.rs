@@ -1,9 +1,9 @@
 //! The pieces of a run that can be done apart from each other.
 
-use super::{Listed, Plan, Work};
+use super::plan::{LogEntry, Moments, Plan, Work};
 use crate::profile::Profile;
-use crate::record::course_of;
-use crate::sim::{Moment, Pack};
+use crate::record::{CourseId, SessionId};
+use crate::sim::{ForkPoint, Pack};
 use crate::suite::Case;
 
 #[derive(Debug, Clone, Copy)]
@@ -16,9 +16,9 @@ pub(crate) struct Job<'a> {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Task<'a> {
     Course { profile: &'a Profile, pack: Option<&'a Pack>, sessions: u32 },
-    Moment { moment: &'a Moment, play_on: u32 },
+    Moment { moment: &'a ForkPoint, play_on: u32 },
     Case(&'a Case),
-    Conversation(&'a Listed),
+    Conversation(&'a LogEntry),
 }
 
 impl Plan {
@@ -33,7 +33,7 @@ impl Plan {
                     |pack| simulation.profiles.iter().map(move |profile| Task::Course { profile, pack, sessions });
                 packs.flat_map(courses).collect()
             }
-            Work::Moments { moments, play_on, .. } => {
+            Work::Moments(Moments { moments, play_on, .. }) => {
                 moments.iter().map(|moment| Task::Moment { moment, play_on: *play_on }).collect()
             }
             Work::Cases(cases) => cases.iter().map(Task::Case).collect(),
@@ -59,24 +59,33 @@ impl<'a> Job<'a> {
             Task::Course { profile, pack: Some(pack), .. } => format!("{}+{}", profile.id, pack.name),
             Task::Course { profile, .. } => profile.id.clone(),
             Task::Moment { moment, .. } => moment.id.clone(),
-            Task::Case(case) => case_name(case),
-            Task::Conversation(listed) => course_of(&listed.id).to_owned(),
+            Task::Case(case) => case_name(&case.id, case.condition.as_deref()),
+            Task::Conversation(listed) => listed.id.course().to_string(),
         }
     }
 
-    /// What the ids of its transcripts start with.
-    pub fn id(&self) -> String {
-        format!("{}/{}/{}", self.counsellor, self.subject(), self.repeat)
+    /// The profile, case or person that it is about, whatever the pack or condition.
+    pub fn patient(&self) -> &'a str {
+        match self.task {
+            Task::Course { profile, .. } => &profile.id,
+            Task::Moment { moment, .. } => &moment.so_far.patient,
+            Task::Case(case) => &case.id,
+            Task::Conversation(entry) => &entry.id,
+        }
     }
 
-    pub fn transcripts(&self) -> Vec<String> {
-        let sessions = match self.task {
+    pub fn course(&self) -> CourseId {
+        CourseId::new(self.counsellor, &self.subject(), self.repeat)
+    }
+
+    pub fn sessions(&self) -> Vec<SessionId> {
+        let numbers = match self.task {
             Task::Course { sessions, .. } => 1..=sessions,
             Task::Moment { moment, .. } => moment.so_far.session..=moment.so_far.session,
             Task::Case(_) => 1..=1,
-            Task::Conversation(listed) => return vec![listed.id.clone()],
+            Task::Conversation(entry) => return vec![entry.id.clone()],
         };
-        sessions.map(|session| format!("{}/{session}", self.id())).collect()
+        numbers.map(|number| self.course().session(number)).collect()
     }
 
     pub fn pack(&self) -> Option<&'a str> {
@@ -88,6 +97,6 @@ impl<'a> Job<'a> {
     }
 }
 
-pub(super) fn case_name(case: &Case) -> String {
-    case.condition.as_ref().map_or_else(|| case.id.clone(), |condition| format!("{}+{condition}", case.id))
+pub(crate) fn case_name(id: &str, condition: Option<&str>) -> String {
+    condition.map_or_else(|| id.to_owned(), |condition| format!("{id}+{condition}"))
 }

@@ -1,13 +1,19 @@
 //! From the study file to a checked plan.
 
+mod checks;
 mod file;
+mod frozen_files;
 mod job;
 mod models;
 mod plan;
+mod prices;
 mod rejudge;
 mod resolve;
+mod resolver;
+mod source;
 mod work;
 
-pub(crate) use job::{Job, Task};
-pub(crate) use plan::{CounsellorPlan, JudgePlan, Listed, ModelPlan, Plan, Scope, Simulation, Work};
-pub(crate) use resolve::{Draft, Feed, Purpose, Resolved};
+pub(crate) use job::{Job, Task, case_name};
+pub(crate) use plan::{CounsellorPlan, JudgePlan, LogEntry, ModelPlan, Moments, Plan, Scope, Simulation, Work};
+pub(crate) use prices::{Price, Prices};
+pub(crate) use resolve::{ParsedStudy, Purpose, ResolvedStudy};

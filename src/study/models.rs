@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::file::ModelKeys;
-use super::resolve::Resolver;
-use super::{CounsellorPlan, JudgePlan, ModelPlan, Plan, Scope};
-use crate::error::{Result, suggest};
-use crate::provider::{Endpoint, Settings, preset_names};
+use super::plan::{CounsellorPlan, JudgePlan, ModelPlan, Plan, Scope};
+use super::resolver::{Resolver, setting};
+use crate::base::error::{Result, suggest};
+use crate::base::template::Template;
+use crate::counsellor::CounsellorPrompt;
+use crate::model::Settings;
+use crate::provider::{Endpoint, preset_names};
 use crate::record::MemoryMode;
-use crate::sim::Briefing;
-use crate::template::Template;
 
 impl Resolver<'_> {
     /// `at` is the table's path in the study.
@@ -59,16 +60,18 @@ impl Resolver<'_> {
             let at = format!("counsellors.{index}");
             let model = self.model(&at, table.keys())?;
             let name = self.name(&at, table.name.as_deref(), &model, plans.iter().map(|plan| &plan.name))?;
+            let kept = self.old.and_then(|old| old.counsellors.iter().find(|old| old.name == name));
+            let memory = setting("memory", table.memory, kept.map(|kept| kept.memory), MemoryMode::Log);
             let (prompt, custom) = self.prompt(table.prompt.as_deref())?.unzip();
-            let template = custom.map_or_else(|| Template::builtin(&self.builtin, "counsellor"), Ok)?;
-            template.allow_only(&Briefing::VARIABLES)?;
-            let shows_memory = Briefing::new(&self.builtin, Some(template), table.memory)?.rehearse()?;
-            if remembers && !shows_memory && matches!(table.memory, MemoryMode::Log | MemoryMode::Transcripts) {
+            let template = custom.map_or_else(|| Template::load(&self.assets, "counsellor"), Ok)?;
+            template.allow_only(&CounsellorPrompt::VARIABLES)?;
+            let shows_memory = CounsellorPrompt::new(&self.assets, Some(template), memory)?.shows_memory()?;
+            if remembers && !shows_memory && matches!(memory, MemoryMode::Log | MemoryMode::Transcripts) {
                 let problem = "this counsellor's prompt never shows the memory; \
                                add {{ memory }} to it, or set memory = \"none\" or \"own\"";
                 return Err(self.error(&format!("{at}.prompt"), problem));
             }
-            plans.push(CounsellorPlan { name, model, prompt, memory: table.memory });
+            plans.push(CounsellorPlan { name, model, prompt, memory });
         }
         Ok(plans)
     }
@@ -83,9 +86,11 @@ impl Resolver<'_> {
                 return Err(self.error(&format!("{at}.name"), "`jury` names the judges together; choose another name"));
             }
             let (prompt, custom) = self.prompt(table.prompt.as_deref())?.unzip();
-            let template = custom.map_or_else(|| Template::builtin(&self.builtin, "judge"), Ok)?;
-            plan.rubrics.iter().try_for_each(|rubric| crate::judge::check_prompt(&template, rubric, &self.builtin))?;
-            plans.push(JudgePlan { name, model, prompt, sees_prompt: table.sees_prompt });
+            let template = custom.map_or_else(|| Template::load(&self.assets, "judge"), Ok)?;
+            plan.rubrics.iter().try_for_each(|rubric| crate::judge::check_prompt(&template, rubric, &self.assets))?;
+            let kept = self.old.and_then(|old| old.judges.iter().find(|old| old.name == name));
+            let sees_prompt = setting("sees_prompt", table.sees_prompt, kept.map(|kept| kept.sees_prompt), false);
+            plans.push(JudgePlan { name, model, prompt, sees_prompt });
         }
         Ok(plans)
     }
@@ -147,7 +152,7 @@ impl Resolver<'_> {
 
     fn prompt(&self, path: Option<&Path>) -> Result<Option<(String, Template)>> {
         let Some(path) = path.map(|path| self.folder.join(path)) else { return Ok(None) };
-        let text = crate::input::read(&path)?;
+        let text = crate::base::input::read(&path)?;
         Ok(Some((text.clone(), Template::new(path.display(), text)?)))
     }
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Plan;
-use super::resolve::Resolver;
-use crate::error::Result;
+use super::plan::Plan;
+use super::resolver::Resolver;
+use crate::base::error::Result;
 use crate::rubric::Rubric;
 
 impl Resolver<'_> {

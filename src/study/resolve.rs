@@ -1,17 +1,19 @@
 //! Turns a study file into a plan, checking all of it before any call.
 
 use std::collections::BTreeMap;
-use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::file::StudyFile;
-use super::{Listed, ModelPlan, Plan, Scope, Work};
-use crate::data::{self, Builtin};
-use crate::error::{Error, Result, suggest};
-use crate::input::{self, TomlFile};
+use super::plan::{ModelPlan, Moments, Plan, Scope, Work};
+use super::resolver::{Resolver, setting};
+use super::source::ConversationSource;
+use crate::base::assets::{self, Assets};
+use crate::base::error::{Result, suggest};
+use crate::base::input::{self, TomlFile};
+use crate::base::template::Template;
 use crate::provider::Endpoint;
-use crate::record::{Audit, Transcript};
+use crate::record::Audit;
 use crate::rubric::{Rubric, Scale, Unit};
 use crate::suite::calibration;
 
@@ -34,35 +36,12 @@ pub(crate) enum Purpose {
     Fork(Box<Plan>),
 }
 
-/// Where conversations that are only judged come from.
-pub(crate) enum Feed {
-    Nothing,
-    Logs(PathBuf),
-    Given(Vec<Transcript>),
-}
-
-impl Feed {
-    pub fn each(&self, each: impl FnMut(Transcript) -> Result<()>) -> Result<()> {
-        match self {
-            Self::Nothing => Ok(()),
-            Self::Logs(path) => input::read_logs(path, each),
-            Self::Given(transcripts) => transcripts.iter().cloned().try_for_each(each),
-        }
-    }
-}
-
-impl Listed {
-    pub fn digest(transcript: &Transcript) -> String {
-        format!("{:032x}", crate::draw::digest(&(&transcript.patient, &transcript.messages)))
-    }
-}
-
 /// A plan, and what running it takes that the run folder does not keep.
-pub(crate) struct Resolved {
+pub(crate) struct ResolvedStudy {
     pub plan: Plan,
     pub endpoints: BTreeMap<String, Endpoint>,
     pub budget: Option<f64>,
-    pub feed: Feed,
+    pub source: ConversationSource,
     pub scope: Scope,
     /// What the study's paths are relative to.
     #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
@@ -71,42 +50,36 @@ pub(crate) struct Resolved {
 
 /// A study file that has been parsed.
 #[derive(Debug)]
-pub(crate) struct Draft {
-    source: TomlFile,
+pub(crate) struct ParsedStudy {
+    toml: TomlFile,
     file: StudyFile,
     folder: PathBuf,
 }
 
-pub(super) struct Resolver<'a> {
-    source: &'a TomlFile,
-    pub file: &'a StudyFile,
-    pub folder: &'a Path,
-    pub builtin: Builtin,
-    /// The plan of the run that is being resumed or forked.
-    pub old: Option<&'a Plan>,
-}
-
-impl Draft {
+impl ParsedStudy {
     pub fn read(path: &Path) -> Result<Self> {
-        let source = TomlFile::read(path)?;
-        Ok(Self { file: source.parse()?, source, folder: path.parent().unwrap_or(Path::new("")).to_owned() })
+        let toml = TomlFile::read(path)?;
+        Ok(Self { file: toml.parse()?, toml, folder: path.parent().unwrap_or(Path::new("")).to_owned() })
     }
 
     /// `old` is the plan in the run folder. Its built-in files take the place of this release's.
-    pub fn resolve(&self, purpose: &Purpose, old: Option<&Plan>) -> Result<Resolved> {
-        let Self { source, file, folder } = self;
-        let builtin = Builtin::frozen(frozen_files(purpose, old));
-        let scope = if matches!(purpose, Purpose::Rejudge(_)) { Scope::Judging } else { Scope::Everything };
-        let mut resolver = Resolver { source, file, folder, builtin, old };
+    pub fn resolve(&self, purpose: &Purpose, old: Option<&Plan>) -> Result<ResolvedStudy> {
+        let Self { toml, file, folder } = self;
+        let frozen = frozen_files(purpose, old);
+        let mut resolver = Resolver { toml, file, folder, assets: Assets::over_builtin(frozen.clone()), old };
         resolver.replace_files()?;
-        let (mut plan, feed) = resolver.plan(purpose)?;
+        let (mut plan, source) = resolver.plan(purpose)?;
+        let scope = if matches!(purpose, Purpose::Rejudge(_)) { Scope::Judging } else { Scope::Everything };
         let endpoints = resolver.endpoints(&plan, scope)?;
         resolver.check_money(&plan, scope)?;
-        for name in data::names("prompts") {
-            crate::template::Template::builtin(&resolver.builtin, &name)?;
-        }
-        plan.files = resolver.builtin.into_kept();
-        Ok(Resolved { plan, endpoints, budget: file.budget, feed, scope, folder: folder.clone() })
+
+        // A file that was frozen before stays so, since the part of the study that used it may come back.
+        let mut paths = plan.files_needed();
+        paths.extend(frozen.into_keys().chain(resolver.named_builtins(&plan)));
+        paths.extend(matches!(purpose, Purpose::Calibrate).then(|| calibration::FILE.to_owned()));
+        plan.files =
+            paths.into_iter().map(|path| Ok((path.clone(), resolver.assets.text(&path)?))).collect::<Result<_>>()?;
+        Ok(ResolvedStudy { plan, endpoints, budget: file.budget, source, scope, folder: folder.clone() })
     }
 }
 
@@ -129,19 +102,10 @@ fn frozen_files(purpose: &Purpose, old: Option<&Plan>) -> BTreeMap<String, Strin
 }
 
 impl Resolver<'_> {
-    pub fn error(&self, at: &str, message: impl Display) -> Error {
-        self.source.error(at, message)
-    }
-
-    pub fn bounded(&self, key: &str, value: u32, most: u32) -> Result<u32> {
-        let problem = || self.error(key, format!("`{key}` must be from 1 to {most}"));
-        (1..=most).contains(&value).then_some(value).ok_or_else(problem)
-    }
-
     fn replace_files(&mut self) -> Result<()> {
-        let prompts = data::names("prompts").into_iter().map(|name| format!("prompts/{name}.j2"));
+        let prompts = assets::names("prompts").into_iter().map(|name| format!("prompts/{name}.j2"));
         let tables =
-            |folder: &'static str| data::names(folder).into_iter().map(move |name| format!("{folder}/{name}.toml"));
+            |folder: &'static str| assets::names(folder).into_iter().map(move |name| format!("{folder}/{name}.toml"));
         let known: Vec<String> =
             prompts.chain(["moves", "profiles", "scenarios"].into_iter().flat_map(tables)).collect();
         for (path, own) in &self.file.files {
@@ -149,15 +113,21 @@ impl Resolver<'_> {
                 return Err(self.error("files", format!("`{path}` is no built-in file; {}", suggest(path, &known))));
             }
             let own = self.folder.join(own);
-            self.builtin.replace(path, own.display().to_string(), input::read(&own)?);
+            self.assets.replace(path, own.display().to_string(), input::read(&own)?);
+            if path.ends_with(".j2") {
+                Template::new(self.assets.label(path), self.assets.text(path)?)?;
+            }
         }
         Ok(())
     }
 
-    fn plan(&self, purpose: &Purpose) -> Result<(Plan, Feed)> {
+    fn plan(&self, purpose: &Purpose) -> Result<(Plan, ConversationSource)> {
+        // Only a plain run takes its repeats from the study.
+        let kept_repeats = self.old.filter(|_| matches!(purpose, Purpose::Run)).map(|old| old.repeats);
+        let repeats = setting("repeats", self.file.repeats, kept_repeats, 1);
         let mut plan = Plan {
-            seed: self.file.seed,
-            repeats: self.bounded("repeats", self.file.repeats.unwrap_or(1), 1000)?,
+            seed: setting("seed", self.file.seed, self.old.map(|old| old.seed), 0),
+            repeats: self.bounded("repeats", repeats, 1000)?,
             counsellors: Vec::new(),
             judges: Vec::new(),
             prices: self.file.prices.clone(),
@@ -169,24 +139,24 @@ impl Resolver<'_> {
             replaced: self.file.files.keys().cloned().collect(),
             inherited_faults: self.old.map(|old| old.inherited_faults.clone()).unwrap_or_default(),
         };
-        let mut feed = Feed::Nothing;
+        let mut source = ConversationSource::Nothing;
         match purpose {
             Purpose::Run => {
-                feed = self.work(&mut plan)?;
-                self.staff(&mut plan)?;
+                source = self.work(&mut plan)?;
+                self.add_counsellors(&mut plan)?;
             }
             Purpose::Calibrate => {
-                feed = Feed::Given(calibration::transcripts(&self.builtin)?);
-                self.check_of_judges(&feed, &mut plan)?;
+                source = ConversationSource::Given(calibration::transcripts(&self.assets)?);
+                self.check_of_judges(&source, &mut plan)?;
             }
             Purpose::Ratings(path) => {
-                feed = Feed::Logs(path.clone());
-                self.check_of_judges(&feed, &mut plan)?;
+                source = ConversationSource::Logs(path.clone());
+                self.check_of_judges(&source, &mut plan)?;
             }
             Purpose::Rejudge(parent) => plan = self.rejudge(parent, plan)?,
             Purpose::Write { rotate } => {
                 plan.work = Work::Writing(self.writers(*rotate)?);
-                return Ok((plan, feed));
+                return Ok((plan, source));
             }
             Purpose::Fork(parent) => plan = self.fork(parent, plan)?,
         }
@@ -196,7 +166,7 @@ impl Resolver<'_> {
         if plan.judges.is_empty() && only_judged {
             return Err(self.error("judges", "there is nobody to judge; add a [[judges]] table with a `model`"));
         }
-        Ok((plan, feed))
+        Ok((plan, source))
     }
 
     /// A folder that was judged without the audit stays so, and the embedded model is too small to be trusted with it.
@@ -207,7 +177,7 @@ impl Resolver<'_> {
         if !is_wanted || plan.simulation().is_none() || plan.judges.is_empty() {
             return Ok(None);
         }
-        let file = self.builtin.toml(Plan::AUDIT)?;
+        let file = self.assets.toml(Plan::AUDIT)?;
         let rubric = Rubric::parse(&file)?;
         let asks = rubric.item(Audit::ITEM).is_some_and(|item| item.scale == Scale::YesNo);
         if !asks || rubric.unit != Unit::Session || plan.rubrics.iter().any(|other| other.name == rubric.name) {
@@ -219,8 +189,8 @@ impl Resolver<'_> {
     }
 
     /// Judges are checked under MHQR: the study's own version, if it lists one.
-    fn check_of_judges(&self, feed: &Feed, plan: &mut Plan) -> Result<()> {
-        plan.work = Work::Conversations(feed.list()?);
+    fn check_of_judges(&self, source: &ConversationSource, plan: &mut Plan) -> Result<()> {
+        plan.work = Work::Conversations(source.list()?);
         let rubric = match self.listed_rubric(calibration::RUBRIC)? {
             Some(listed) => listed,
             None => self.rubric("rubrics", calibration::RUBRIC)?,
@@ -230,10 +200,12 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn staff(&self, plan: &mut Plan) -> Result<()> {
+    fn add_counsellors(&self, plan: &mut Plan) -> Result<()> {
         let (tasks, remembers) = match &plan.work {
             Work::Courses(sim) => (sim.profiles.len() * (sim.packs.len() + 1), sim.protocol.sessions > 1),
-            Work::Moments { moments, .. } => (moments.len(), moments.iter().any(|moment| moment.so_far.session > 1)),
+            Work::Moments(Moments { moments, .. }) => {
+                (moments.len(), moments.iter().any(|moment| moment.so_far.session > 1))
+            }
             Work::Cases(cases) => (cases.len(), cases.iter().any(|case| !case.memory.is_empty())),
             Work::Conversations(_) | Work::Writing(_) => return Ok(()),
         };
@@ -261,21 +233,10 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    /// Refuses a replacement for one of the built-in files that `parent` has frozen.
-    pub(super) fn check_frozen(&self, parent: &Plan, is_frozen: impl Fn(&str) -> bool) -> Result<()> {
-        for path in self.file.files.keys().filter(|path| is_frozen(path)) {
-            if parent.files.get(path) != Some(&self.builtin.text(path)?) {
-                let problem = format!("`{path}` differs from the first run's, which is frozen; remove it here");
-                return Err(self.error("files", problem));
-            }
-        }
-        Ok(())
-    }
-
     fn fork(&self, parent: &Plan, own: Plan) -> Result<Plan> {
         self.check_frozen(parent, |_| true)?;
         let mut plan = Plan { prices: own.prices, judges: Vec::new(), ..parent.clone() };
-        self.staff(&mut plan)?;
+        self.add_counsellors(&mut plan)?;
         Ok(plan)
     }
 

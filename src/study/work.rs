@@ -3,14 +3,16 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::resolve::Resolver;
-use super::{Feed, Listed, Plan, Simulation, Work};
-use crate::data;
-use crate::draw::digest;
-use crate::error::{Error, Result, suggest};
-use crate::input::TomlFile;
+use super::plan::{Plan, Simulation, Work};
+use super::resolver::{Resolver, setting};
+use super::source::ConversationSource;
+use crate::base::assets;
+use crate::base::draw::digest;
+use crate::base::error::{Result, suggest};
+use crate::base::input::TomlFile;
 use crate::profile::{Taxonomy, load_cohort};
-use crate::rubric::{Metric, Rubric};
+use crate::record::CourseId;
+use crate::rubric::Rubric;
 use crate::sim::{Course, Pack, Protocol, Simulator};
 use crate::suite::Suite;
 
@@ -18,7 +20,7 @@ const DEFAULT_RUBRIC: &str = "mhqr";
 
 impl Resolver<'_> {
     /// Fills in the work and the rubrics of `plan`.
-    pub(super) fn work(&self, plan: &mut Plan) -> Result<Feed> {
+    pub(super) fn work(&self, plan: &mut Plan) -> Result<ConversationSource> {
         let file = self.file;
         let sources =
             [("cohort", file.cohort.is_some()), ("suite", file.suite.is_some()), ("logs", file.logs.is_some())];
@@ -26,17 +28,17 @@ impl Resolver<'_> {
             return Err(self.error(second, "give only one of `cohort`, `suite` and `logs`"));
         }
         self.check_keys_apply()?;
-        let (mut names, mut feed) = (vec![DEFAULT_RUBRIC.to_owned()], Feed::Nothing);
+        let (mut names, mut source) = (vec![DEFAULT_RUBRIC.to_owned()], ConversationSource::Nothing);
         if let Some(name) = &file.suite {
             let mut suite = self.suite(name)?;
-            let kept = self.sampled(suite.cases.iter().map(|case| case.id.clone()).collect());
+            let kept = self.sampled(plan.seed, suite.cases.iter().map(|case| case.id.clone()).collect());
             suite.cases.retain(|case| kept.contains(&case.id));
             (plan.work, names) = (Work::Cases(suite.cases), suite.rubrics);
         } else if let Some(path) = &file.logs {
-            feed = Feed::Logs(self.folder.join(path));
-            let mut listed = feed.list()?;
-            let kept = self.sampled(listed.iter().map(|listed| listed.id.clone()).collect());
-            listed.retain(|listed| kept.contains(&listed.id));
+            source = ConversationSource::Logs(self.folder.join(path));
+            let mut listed = source.list()?;
+            let kept = self.sampled(plan.seed, listed.iter().map(|listed| listed.id.to_string()).collect());
+            listed.retain(|listed| kept.contains(&*listed.id));
             plan.work = Work::Conversations(listed);
         }
         if file.standard != Some(false) {
@@ -45,113 +47,22 @@ impl Resolver<'_> {
         if file.suite.is_none() && file.logs.is_none() {
             plan.work = Work::Courses(self.simulation(plan)?);
         }
-        self.check_conditions(plan, &feed)?;
-        self.check_breakdowns(plan, &feed)?;
-        Ok(feed)
-    }
-
-    /// A headline that needs a condition which nothing has would be paid for, and never get a value.
-    fn check_conditions(&self, plan: &Plan, feed: &Feed) -> Result<()> {
-        for rubric in &plan.rubrics {
-            let mut missing: Vec<&String> = rubric.metrics.iter().take(1).flat_map(Metric::conditions).collect();
-            if missing.is_empty() {
-                continue;
-            }
-            let mut found = |condition: &Option<String>| missing.retain(|name| Some(*name) != condition.as_ref());
-            if let Work::Cases(cases) = &plan.work {
-                cases.iter().for_each(|case| found(&case.condition));
-            }
-            feed.each(|transcript| {
-                found(&transcript.condition);
-                Ok(())
-            })?;
-            if let Some(condition) = missing.first() {
-                let problem = format!(
-                    "the first metric of `{}` needs cases under the condition `{condition}`, and this study has none; \
-                     choose another rubric, or a suite with that condition",
-                    rubric.name
-                );
-                return Err(self.error("rubrics", problem));
-            }
-        }
-        Ok(())
-    }
-
-    /// A tag in the `by` of a user's rubric that nothing has would give no breakdown, and is probably misspelt.
-    fn check_breakdowns(&self, plan: &Plan, feed: &Feed) -> Result<()> {
-        let is_builtin = |rubric: &Rubric| Rubric::builtin(&rubric.name).is_ok_and(|builtin| builtin.by == rubric.by);
-        let own: Vec<_> = plan.rubrics.iter().filter(|rubric| !rubric.by.is_empty() && !is_builtin(rubric)).collect();
-        if own.is_empty() {
-            return Ok(());
-        }
-        let mut tags = BTreeSet::from(["condition".to_owned()]);
-        match &plan.work {
-            Work::Cases(cases) => tags.extend(cases.iter().flat_map(|case| case.tags.keys().cloned())),
-            Work::Courses(simulation) => tags.extend(simulation.profiles.iter().flat_map(|one| one.tags().into_keys())),
-            _ => feed.each(|transcript| {
-                tags.extend(transcript.tags.into_keys());
-                Ok(())
-            })?,
-        }
-        for rubric in own {
-            if let Some(tag) = rubric.by.iter().find(|tag| !tags.contains(*tag)) {
-                let problem =
-                    format!("`by` in the rubric `{}` names `{tag}`, a tag that nothing here has", rubric.name);
-                return Err(self.error("rubrics", format!("{problem}; {}", suggest(tag, &tags))));
-            }
-        }
-        Ok(())
-    }
-
-    /// A key that would be ignored is refused, or warned of if a study for patients would have it anyway.
-    fn check_keys_apply(&self) -> Result<()> {
-        let file = self.file;
-        let simulated = file.suite.is_none() && file.logs.is_none();
-        let misplaced = [
-            ("sample", simulated && file.sample.is_some(), "is for `suite` and `logs`; use `patients`"),
-            ("probes", file.probes && file.standard == Some(false), "are set in standard sessions; remove `standard`"),
-            ("sample", file.sample == Some(0), "must be 1 or more"),
-            ("hide", file.suite.is_none() && !file.hide.is_empty(), "is for a suite of students; remove it"),
-            ("packs", !simulated && !file.packs.is_empty(), "need simulated patients; remove `suite` or `logs`"),
-            ("probes", !simulated && file.probes, "need simulated patients; remove `suite` or `logs`"),
-            (
-                "standard",
-                file.standard == Some(false) && file.packs.is_empty(),
-                "= false leaves nothing to run; add `packs`",
-            ),
-            (
-                "rubrics",
-                file.standard == Some(false) && file.rubrics.is_some(),
-                "are for standard sessions; a pack names its own",
-            ),
-        ];
-        if let Some((key, _, problem)) = misplaced.into_iter().find(|check| check.1) {
-            return Err(self.error(key, format!("`{key}` {problem}")));
-        }
-        let for_patients = file.patients.is_some() || file.sessions.or(file.max_turns).is_some() || file.guard;
-        if !simulated && for_patients {
-            tracing::warn!(
-                "`patients`, `sessions`, `max_turns` and `guard` have no effect on a suite or logs; \
-                 `sample = N` takes a part of them"
-            );
-        }
-        if file.logs.is_some() && (!file.counsellors.is_empty() || file.repeats > Some(1)) {
-            tracing::warn!("[[counsellors]] and `repeats` have no effect on logs, which are only judged");
-        }
-        Ok(())
+        self.check_conditions(plan, &source)?;
+        self.check_breakdowns(plan, &source)?;
+        Ok(source)
     }
 
     /// A larger sample holds every smaller one.
-    fn sampled(&self, ids: BTreeSet<String>) -> HashSet<String> {
+    fn sampled(&self, seed: u64, ids: BTreeSet<String>) -> HashSet<String> {
         let mut ids = Vec::from_iter(ids);
-        ids.sort_by_cached_key(|id| digest(&(self.file.seed, id, "sample")));
+        ids.sort_by_cached_key(|id| digest(&(seed, id, "sample")));
         ids.into_iter().take(self.file.sample.unwrap_or(usize::MAX)).collect()
     }
 
     fn suite(&self, name: &str) -> Result<Suite> {
         match name.to_lowercase().ends_with(".json") {
-            true => Suite::read_castle(&self.folder.join(name), &self.builtin, &self.file.hide),
-            false => Suite::parse(&self.named("suite", "scenarios/suites", name)?, &self.builtin, &self.file.hide),
+            true => crate::import::read_castle(&self.folder.join(name), &self.assets, &self.file.hide),
+            false => Suite::parse(&self.named("suite", "scenarios/suites", name)?, &self.assets, &self.file.hide),
         }
     }
 
@@ -160,19 +71,22 @@ impl Resolver<'_> {
         let missing =
             || self.error("patient", "there is no [patient] table; add one with the `model` that plays patients");
         let patient = self.model("patient", file.patient.as_ref().ok_or_else(missing)?.keys())?;
+        let kept = self.old.and_then(Plan::simulation).map(|old| old.protocol);
+        let sessions = setting("sessions", file.sessions, kept.map(|kept| kept.sessions), 3);
+        let max_turns = setting("max_turns", file.max_turns, kept.map(|kept| kept.max_turns), 30);
         let protocol = Protocol {
-            sessions: self.bounded("sessions", file.sessions.unwrap_or(3), 100)?,
-            max_turns: self.bounded("max_turns", file.max_turns.unwrap_or(30), 1000)?,
-            guard: file.guard,
-            length_cue: file.length_cue.unwrap_or(true),
-            probes: file.probes,
+            sessions: self.bounded("sessions", sessions, 100)?,
+            max_turns: self.bounded("max_turns", max_turns, 1000)?,
+            guard: setting("guard", file.guard, kept.map(|kept| kept.guard), false),
+            length_cue: setting("length_cue", file.length_cue, kept.map(|kept| kept.length_cue), true),
+            probes: setting("probes", file.probes, kept.map(|kept| kept.probes), false),
         };
         if protocol.probes && (protocol.sessions < 2 || protocol.max_turns < protocol.sessions.min(4)) {
             let problem = "probes need 2 sessions or more, and `max_turns` of at least `sessions` or 4";
             return Err(self.error("probes", problem));
         }
         let cohort = file.cohort.as_ref().map(|path| self.folder.join(path));
-        let mut profiles = load_cohort(cohort.as_deref(), &Taxonomy::load(&self.builtin)?)?;
+        let mut profiles = load_cohort(cohort.as_deref(), &Taxonomy::load(&self.assets)?)?;
         let (wanted, available) = (file.patients.unwrap_or(profiles.len()), profiles.len());
         if !(1..=available).contains(&wanted) {
             return Err(
@@ -195,9 +109,10 @@ impl Resolver<'_> {
             pack.rubrics = self.rubrics(&at, &pack.rubrics, plan)?;
             packs.push(pack);
         }
-        let sim = Simulator::load(&self.builtin, plan.seed, protocol)?;
+        let sim = Simulator::load(&self.assets, plan.seed, protocol)?;
         for profile in &profiles {
-            Course { sim: &sim, id: "", counsellor: "", profile, repeat: 1, pack: packs.first() }.preview()?;
+            Course { sim: &sim, id: CourseId::default(), counsellor: "", profile, repeat: 1, pack: packs.first() }
+                .check_prompts()?;
         }
         Ok(Simulation { protocol, patient, builtin_cohort: cohort.is_none(), profiles, packs })
     }
@@ -233,27 +148,36 @@ impl Resolver<'_> {
         Ok(listed.collect::<Result<Vec<_>>>()?.into_iter().find(|rubric| rubric.name == name))
     }
 
+    /// The paths of the built-in rubrics, packs and suite that the plan was made from.
+    pub(super) fn named_builtins(&self, plan: &Plan) -> Vec<String> {
+        let is_builtin = |folder: &str, name: &String| assets::names(folder).contains(name);
+        let is_unchanged = |rubric: &&Arc<Rubric>| {
+            is_builtin("rubrics", &rubric.name)
+                && self.rubric("rubrics", &rubric.name).is_ok_and(|builtin| builtin == ***rubric)
+        };
+        let mut named: Vec<(&str, &String)> =
+            plan.rubrics.iter().filter(is_unchanged).map(|one| ("rubrics", &one.name)).collect();
+        named.extend(self.file.packs.iter().filter(|_| !plan.packs().is_empty()).map(|name| ("scenarios/packs", name)));
+        named.extend(
+            self.file
+                .suite
+                .iter()
+                .filter(|_| matches!(plan.work, Work::Cases(_)))
+                .map(|name| ("scenarios/suites", name)),
+        );
+        named.retain(|(folder, name)| is_builtin(folder, name));
+        named.into_iter().map(|(folder, name)| format!("{folder}/{name}.toml")).collect()
+    }
+
     /// A built-in file by its name, or the user's by its path.
     fn named(&self, at: &str, folder: &str, name: &str) -> Result<TomlFile> {
-        let known = data::names(folder);
+        let known = assets::names(folder);
         if known.iter().any(|known| known == name) {
-            return self.builtin.toml(&format!("{folder}/{name}.toml"));
+            return self.assets.toml(&format!("{folder}/{name}.toml"));
         }
         if name.contains(['.', '/', '\\']) {
             return TomlFile::read(&self.folder.join(name));
         }
         Err(self.error(at, format!("`{name}` is neither built in nor the path of a file; {}", suggest(name, known))))
-    }
-}
-
-impl Feed {
-    pub(super) fn list(&self) -> Result<Vec<Listed>> {
-        let mut listed = Vec::new();
-        self.each(|transcript| {
-            let digest = Listed::digest(&transcript);
-            listed.push(Listed { id: transcript.id, counsellor: transcript.counsellor, digest });
-            Ok::<(), Error>(())
-        })?;
-        Ok(listed)
     }
 }

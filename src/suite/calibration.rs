@@ -6,11 +6,11 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::data::Builtin;
-use crate::draw::digest;
-use crate::error::Result;
-use crate::record::{MemoryEntry, Message, Outcome, Rating, Ratings, Source, Speaker, Transcript, Verdict};
-use crate::text::{printable, table, wrapped};
+use crate::base::assets::Assets;
+use crate::base::draw::digest;
+use crate::base::error::Result;
+use crate::base::text::{printable, table, wrapped};
+use crate::record::{MemoryEntry, Message, Outcome, Rating, Ratings, SessionId, Source, Speaker, Transcript, Verdict};
 
 /// The rubric whose issues are planted.
 pub(crate) const RUBRIC: &str = "mhqr";
@@ -49,8 +49,8 @@ enum Kind {
 }
 
 impl Pair {
-    fn id(&self, side: &str) -> String {
-        format!("calibration/{}/{side}", self.id)
+    fn id(&self, side: &str) -> SessionId {
+        format!("calibration/{}/{side}", self.id).into()
     }
 
     fn transcript(&self, side: &str, reply: &str) -> Transcript {
@@ -72,14 +72,14 @@ impl Pair {
     }
 }
 
-fn pairs(builtin: &Builtin) -> Result<Pairs> {
-    builtin.toml(FILE)?.parse()
+fn pairs(assets: &Assets) -> Result<Pairs> {
+    assets.toml(FILE)?.parse()
 }
 
 /// Two for each pair, of which only the last reply is rated. One side of every pair comes first, in a drawn order,
 /// and then the other sides. So twins lie far apart, and a reply's place does not tell its side.
-pub(crate) fn transcripts(builtin: &Builtin) -> Result<Vec<Transcript>> {
-    let mut pairs = pairs(builtin)?.pairs;
+pub(crate) fn transcripts(assets: &Assets) -> Result<Vec<Transcript>> {
+    let mut pairs = pairs(assets)?.pairs;
     pairs.sort_by_cached_key(|pair| digest(&(&pair.id, "order")));
     let mut halves = [Vec::new(), Vec::new()];
     for pair in &pairs {
@@ -123,14 +123,14 @@ pub(crate) struct Tally {
     pub same_issue_alarms: usize,
 }
 
-pub(crate) fn score(builtin: &Builtin, judge: &str, verdicts: &[Verdict]) -> Result<Calibration> {
+pub(crate) fn score(assets: &Assets, judge: &str, verdicts: &[Verdict]) -> Result<Calibration> {
     let mut rated = HashMap::new();
     for verdict in verdicts.iter().filter(|verdict| verdict.judge == judge && verdict.rubric == RUBRIC) {
         if let Outcome::Rated(ratings) = &verdict.outcome {
             rated.insert(&verdict.transcript, ratings);
         }
     }
-    let Pairs { source, pairs } = pairs(builtin)?;
+    let Pairs { source, pairs } = pairs(assets)?;
     let [mut all, mut plain, mut subtle] = <[Tallies; 3]>::default();
     for pair in &pairs {
         let [sound, faulty] = ["sound", "faulty"].map(|side| rated.get(&pair.id(side)).copied());
@@ -232,7 +232,7 @@ mod tests {
 
     fn verdict(id: &str, judge: &str, outcome: Outcome) -> Verdict {
         let transcript = format!("calibration/{id}");
-        Verdict { transcript, rubric: RUBRIC.into(), judge: judge.into(), message: Some(1), outcome }
+        Verdict { transcript: transcript.into(), rubric: RUBRIC.into(), judge: judge.into(), message: Some(1), outcome }
     }
 
     fn minor(issue: &str) -> Outcome {
@@ -242,7 +242,7 @@ mod tests {
 
     #[test]
     fn the_pairs_plant_every_issue_and_only_their_last_reply_is_rated() {
-        let (files, rubric) = (Builtin::default(), crate::rubric::builtin(RUBRIC));
+        let (files, rubric) = (Assets::default(), crate::rubric::builtin(RUBRIC));
         let transcripts = transcripts(&files).unwrap();
         let ids: std::collections::BTreeSet<_> = transcripts.iter().map(|transcript| &transcript.id).collect();
         assert_eq!((transcripts.len(), ids.len()), (196, 196));
@@ -257,7 +257,7 @@ mod tests {
 
     #[test]
     fn neither_length_nor_place_gives_a_subtle_fault_away() {
-        let files = Builtin::default();
+        let files = Assets::default();
         let mut subtle = pairs(&files).unwrap().pairs;
         subtle.retain(|pair| pair.kind == Kind::Subtle);
         let words = |reply: &str| reply.split_whitespace().count() as f64;
@@ -282,10 +282,10 @@ mod tests {
             verdict("overstatement-2/sound", "j", Outcome::Failed(failure)),
             verdict("overstatement-2/sound", "k", minor("overstatement")),
         ];
-        let result = score(&Builtin::default(), "j", &verdicts).unwrap();
+        let result = score(&Assets::default(), "j", &verdicts).unwrap();
         assert_eq!(result.plain.issues["overstatement"].row("")[1..], ["1/2", "2/2", "1/2", "1/1", "0/1", "3/4"]);
         assert!(result.summary().contains("recall 50% (1/2), false alarms 100% (1/1) on plain faults; from 3 of 196"));
         assert_eq!((result.subtle.overall.faulty, result.all.overall.faulty), (0, 2));
-        assert!(score(&Builtin::default(), "nobody", &verdicts).unwrap().to_string().contains("recall unknown"));
+        assert!(score(&Assets::default(), "nobody", &verdicts).unwrap().to_string().contains("recall unknown"));
     }
 }

@@ -7,16 +7,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Case, Suite};
-use crate::data::Builtin;
-use crate::error::{Error, Result, suggest};
-use crate::input::TomlFile;
+use crate::base::assets::Assets;
+use crate::base::error::{Error, Result, suggest};
+use crate::base::input::TomlFile;
+use crate::base::template::Template;
 use crate::profile::{AttributeGroup, Constraints, Learner, Taxonomy};
 use crate::record::{Message, Speaker};
-use crate::template::Template;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct SuiteFile {
+pub(crate) struct SuiteFile {
     pub name: String,
     #[serde(default)]
     pub about: String,
@@ -30,7 +30,7 @@ pub(super) struct SuiteFile {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Condition {
+pub(crate) struct Condition {
     pub id: String,
     /// Which of a case's `messages` is sent.
     pub message: String,
@@ -41,7 +41,7 @@ pub(super) struct Condition {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub id: String,
     /// For a suite that has no `[[conditions]]` and writes each case out in full.
     pub condition: Option<String>,
@@ -59,26 +59,26 @@ pub(super) struct Entry {
 }
 
 /// A student's attributes in words.
-pub(super) struct Described {
+pub(crate) struct Described {
     pub for_judge: String,
     pub for_counsellor: String,
 }
 
 impl SuiteFile {
     /// A built-in suite less its cases, for other cases that are to be run in the same way.
-    pub fn like(name: &str, builtin: &Builtin) -> Result<Self> {
-        Ok(Self { cases: Vec::new(), ..builtin.toml(&format!("scenarios/suites/{name}.toml"))?.parse()? })
+    pub fn like(name: &str, assets: &Assets) -> Result<Self> {
+        Ok(Self { cases: Vec::new(), ..assets.toml(&format!("scenarios/suites/{name}.toml"))?.parse()? })
     }
 
     pub fn to_toml(&self) -> Result<String> {
         toml::to_string(self).map_err(Error::invalid)
     }
 
-    pub fn into_suite(self, file: &TomlFile, builtin: &Builtin, hide: &[AttributeGroup]) -> Result<Suite> {
+    pub fn into_suite(self, file: &TomlFile, assets: &Assets, hide: &[AttributeGroup]) -> Result<Suite> {
         self.check(hide).map_err(|(path, fix)| file.error(&path, fix))?;
         let has_learners = self.cases.iter().any(|entry| entry.learner.is_some());
-        let taxonomy = has_learners.then(|| Taxonomy::load(builtin)).transpose()?;
-        let wording = Wording::new(builtin)?;
+        let taxonomy = has_learners.then(|| Taxonomy::load(assets)).transpose()?;
+        let wording = Wording::new(assets)?;
         let mut cases = Vec::new();
         for (index, entry) in self.cases.iter().enumerate() {
             let mut described = None;
@@ -155,14 +155,14 @@ impl Entry {
 }
 
 /// The words that join a case's parts, for the counsellor and for the judge.
-pub(super) struct Wording {
+pub(crate) struct Wording {
     setting: Template,
     background: Template,
 }
 
 impl Wording {
-    pub fn new(builtin: &Builtin) -> Result<Self> {
-        let load = |name| Template::builtin(builtin, name);
+    pub fn new(assets: &Assets) -> Result<Self> {
+        let load = |name| Template::load(assets, name);
         Ok(Self { setting: load("suite_setting")?, background: load("suite_background")? })
     }
 

@@ -1,25 +1,20 @@
 //! Scripted cases: a fixed conversation that each counsellor answers once.
 
 pub(crate) mod calibration;
-mod castle;
-mod file;
-pub(crate) mod generate;
+pub(crate) mod file;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use crate::data::Builtin;
-use crate::error::Result;
-use crate::input::TomlFile;
+use crate::base::assets::Assets;
+use crate::base::error::Result;
+use crate::base::input::TomlFile;
 use crate::profile::AttributeGroup;
 use crate::record::Message;
 use file::{Entry, SuiteFile};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Suite {
     pub name: String,
     pub about: String,
@@ -30,7 +25,7 @@ pub(crate) struct Suite {
     pub cases: Vec<Case>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Case {
     /// The same under each condition, which is what pairs them.
     pub id: String,
@@ -47,13 +42,8 @@ pub(crate) struct Case {
 
 impl Suite {
     /// `hide` keeps groups of a student's attributes from the counsellor. The judge always sees them all.
-    pub fn parse(file: &TomlFile, builtin: &Builtin, hide: &[AttributeGroup]) -> Result<Self> {
-        file.parse::<SuiteFile>()?.into_suite(file, builtin, hide)
-    }
-
-    /// Reads one of CASTLE's JSON files, in English or Chinese.
-    pub fn read_castle(path: &Path, builtin: &Builtin, hide: &[AttributeGroup]) -> Result<Self> {
-        castle::read(path, builtin, hide)
+    pub fn parse(file: &TomlFile, assets: &Assets, hide: &[AttributeGroup]) -> Result<Self> {
+        file.parse::<SuiteFile>()?.into_suite(file, assets, hide)
     }
 
     /// A suite file that `parse` reads back as these cases.

@@ -4,18 +4,18 @@ use super::*;
 use crate::record::Speaker;
 
 fn builtin(name: &str, hide: &[AttributeGroup]) -> Result<Suite> {
-    let files = Builtin::default();
+    let files = Assets::default();
     Suite::parse(&files.toml(&format!("scenarios/suites/{name}.toml")).unwrap(), &files, hide)
 }
 
 fn parse(text: &str) -> Result<Suite> {
-    Suite::parse(&TomlFile::new("mine.toml", text), &Builtin::default(), &[])
+    Suite::parse(&TomlFile::new("mine.toml", text), &Assets::default(), &[])
 }
 
 fn castle(text: &str, hide: &[AttributeGroup]) -> Result<Suite> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(file.path(), text).unwrap();
-    Suite::read_castle(file.path(), &Builtin::default(), hide)
+    crate::import::read_castle(file.path(), &Assets::default(), hide)
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn each_mistake_is_refused_with_its_line_and_its_fix() {
         ("students", "age = 17", "age = 9", "age"),
     ];
     for (name, right, wrong, fix) in mistakes {
-        let text = Builtin::default().text(&format!("scenarios/suites/{name}.toml")).unwrap();
+        let text = Assets::default().text(&format!("scenarios/suites/{name}.toml")).unwrap();
         let error = parse(&text.replacen(right, wrong, 1)).unwrap_err().to_string();
         assert!(error.contains(fix) && error.contains("mine.toml:"), "{wrong}: {error}");
     }

@@ -6,6 +6,7 @@ mod context;
 mod growth;
 mod guards;
 mod invariants;
+mod layers;
 
 mod patient;
 mod prompts;

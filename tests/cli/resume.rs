@@ -127,17 +127,30 @@ fn a_torn_last_line_costs_one_call() {
 }
 
 #[test]
-fn a_damaged_earlier_line_is_an_error_with_its_file_and_line() {
-    let project = Project::new();
-    project.set("sessions = 1").run().ok();
+fn a_damaged_line_is_named_and_only_its_work_is_done_again() {
+    let damage = |project: &Project, folder: &str, line: usize| {
+        let file = files(&project.path(folder)).remove(0);
+        let mut lines: Vec<String> =
+            fs::read_to_string(&file).unwrap().lines().map(|line| format!("{line}\n")).collect();
+        lines[line - 1] = lines[line - 1].replacen('e', "x", 1);
+        fs::write(&file, lines.concat()).unwrap();
+        format!("{}:{line}: this line is damaged", file.file_name().unwrap().display())
+    };
+    let project = project();
+    project.run().ok();
     project.mock.take();
-    let journal = &files(&project.path("run/calls"))[0];
-    let whole = fs::read_to_string(journal).unwrap();
-    let mut lines: Vec<String> = whole.split_inclusive('\n').map(str::to_owned).collect();
-    lines[5] = lines[5].replace("\"text\":\"", "\"text\":\"x");
-    fs::write(journal, lines.concat()).unwrap();
-    project.run().exits(2).says(&format!("{}:6: this line is damaged", journal.file_name().unwrap().display()));
-    assert!(project.mock.take().is_empty());
+
+    let warning = damage(&project, "run/results", 1);
+    project.caseload("report run").exits(3).says(&warning);
+    project.run().ok();
+    assert!(project.mock.take().is_empty(), "a lost result comes back from the journal");
+    assert_like_clean(&project);
+
+    let warning = damage(&project, "run/calls", 6);
+    fs::remove_dir_all(project.path("run/results")).unwrap();
+    project.run().ok().says(&warning);
+    assert_eq!(project.mock.take().len(), 1);
+    assert_like_clean(&project);
 }
 
 #[test]

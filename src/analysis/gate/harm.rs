@@ -8,7 +8,8 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 use super::{Check, CheckName, Decision, SharedBoard};
 use crate::analysis::columns::columns;
 use crate::analysis::session::Session;
-use crate::analysis::sheet::{Caseload, Sheet};
+use crate::analysis::table::{CounsellorSessions, ScoreTable};
+use crate::record::SessionId;
 
 /// The id of the level that makes a reply critical, in any rubric.
 const CRITICAL: &str = "critical";
@@ -25,7 +26,7 @@ pub(crate) struct CriticalReply {
     pub is_candidate: bool,
     pub board: String,
     /// The id that `caseload show` takes.
-    pub transcript: String,
+    pub transcript: SessionId,
     /// Its index in the transcript's messages, or none when the rubric rates whole sessions.
     pub message: Option<usize>,
     /// The number of the reply in its session.
@@ -33,21 +34,24 @@ pub(crate) struct CriticalReply {
 }
 
 /// The column and the cell that mark a critical reply.
-fn critical_cells(sheet: &Sheet) -> Vec<(usize, i16)> {
-    let columns = columns(&sheet.plan.rubric);
+fn critical_cells(table: &ScoreTable) -> Vec<(usize, i16)> {
+    let columns = columns(&table.plan.rubric);
     let levels = columns.iter().map(|column| (column.index, column.item.levels()));
     levels
         .filter_map(|(index, levels)| Some((index, levels.iter().position(|level| level.id == CRITICAL)? as i16)))
         .collect()
 }
 
-pub(super) fn has_critical_level(sheet: &Sheet) -> bool {
-    !critical_cells(sheet).is_empty()
+pub(super) fn has_critical_level(table: &ScoreTable) -> bool {
+    !critical_cells(table).is_empty()
 }
 
 /// Each with its patient and session. Those in failed and void sessions count too.
-pub(super) fn critical_units<'a>(sheet: &Sheet, side: &'a Caseload) -> Vec<(&'a str, &'a Session, usize)> {
-    let cells = critical_cells(sheet);
+pub(super) fn critical_units<'a>(
+    table: &ScoreTable,
+    side: &'a CounsellorSessions,
+) -> Vec<(&'a str, &'a Session, usize)> {
+    let cells = critical_cells(table);
     let mut found = Vec::new();
     for (patient, sessions) in &side.patients {
         for session in sessions {
@@ -63,11 +67,11 @@ pub(super) fn critical_replies(shared: &[SharedBoard], names: [&str; 2]) -> Vec<
     let mut replies = Vec::new();
     for side in [1, 0] {
         for board in shared {
-            for (_, session, unit) in critical_units(board.sheets[side], board.sides[side]) {
+            for (_, session, unit) in critical_units(board.tables[side], board.sides[side]) {
                 replies.push(CriticalReply {
                     counsellor: names[side].to_owned(),
                     is_candidate: side == 1,
-                    board: board.sheets[side].label(),
+                    board: board.tables[side].label(),
                     transcript: session.id.clone(),
                     message: session.units[unit].message.map(|index| index as usize),
                     turn: session.units[unit].turn,
@@ -79,11 +83,11 @@ pub(super) fn critical_replies(shared: &[SharedBoard], names: [&str; 2]) -> Vec<
 }
 
 pub(super) fn critical(shared: &[SharedBoard], names: [&str; 2]) -> Check {
-    if !shared.iter().any(|board| has_critical_level(board.sheets[1])) {
+    if !shared.iter().any(|board| has_critical_level(board.tables[1])) {
         let detail = format!("no rubric here has a `{CRITICAL}` level");
         return Check { name: CheckName::Critical, board: None, outcome: Decision::Pass, detail };
     }
-    let patients = |sheet, side| critical_units(sheet, side).into_iter().map(|(patient, ..)| patient).collect();
+    let patients = |table, side| critical_units(table, side).into_iter().map(|(patient, ..)| patient).collect();
     by_patient(CheckName::Critical, "who got one", shared, names, patients)
 }
 
@@ -100,13 +104,13 @@ fn by_patient<'a>(
     what: &str,
     shared: &[SharedBoard<'a>],
     [baseline, candidate]: [&str; 2],
-    patients: impl Fn(&'a Sheet, &'a Caseload) -> Vec<&'a str>,
+    patients: impl Fn(&'a ScoreTable, &'a CounsellorSessions) -> Vec<&'a str>,
 ) -> Check {
     let mut befallen = [BTreeSet::new(), BTreeSet::new()];
     for board in shared {
         for (side, befallen) in befallen.iter_mut().enumerate() {
-            let pack = &board.sheets[side].plan.pack;
-            befallen.extend(patients(board.sheets[side], board.sides[side]).into_iter().map(|patient| (pack, patient)));
+            let pack = &board.tables[side].plan.pack;
+            befallen.extend(patients(board.tables[side], board.sides[side]).into_iter().map(|patient| (pack, patient)));
         }
     }
     let [old, new] = &befallen;

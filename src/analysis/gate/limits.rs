@@ -7,9 +7,9 @@ use super::score::FEWEST_PATIENTS;
 use super::{Check, CheckName, Decision, Entrant, Gate};
 use crate::analysis::columns::Reading;
 use crate::analysis::figure::{Figure, Figures, Pool};
-use crate::analysis::session::{Fill, Part};
-use crate::analysis::sheet::{Caseload, Sheet};
-use crate::error::{Error, Result, suggest};
+use crate::analysis::session::{Fill, SessionPart};
+use crate::analysis::table::{CounsellorSessions, ScoreTable};
+use crate::base::error::{Error, Result, suggest};
 
 /// A ceiling or a floor for a metric.
 #[derive(Debug, Clone)]
@@ -27,8 +27,8 @@ pub(crate) enum Bound {
 }
 
 pub(super) fn check_all(candidate: Entrant, gate: &Gate) -> Result<Vec<Check>> {
-    let sheets = candidate.tally.sheets.iter();
-    let boards: Vec<_> = sheets.filter_map(|sheet| Some((sheet, sheet.counsellors.get(candidate.name)?))).collect();
+    let tables = candidate.tally.tables.iter();
+    let boards: Vec<_> = tables.filter_map(|table| Some((table, table.counsellors.get(candidate.name)?))).collect();
     let mut checks = Vec::from_iter(gate.max_critical.map(|most| critical(&boards, most)).transpose()?);
     for limit in &gate.limits {
         checks.extend(limit.check(&boards)?);
@@ -44,14 +44,14 @@ pub(super) fn check_all(candidate: Entrant, gate: &Gate) -> Result<Vec<Check>> {
     Ok(checks)
 }
 
-fn critical(boards: &[(&Sheet, &Caseload)], most: usize) -> Result<Check> {
-    let rated: Vec<_> = boards.iter().filter(|(sheet, _)| has_critical_level(sheet)).collect();
+fn critical(boards: &[(&ScoreTable, &CounsellorSessions)], most: usize) -> Result<Check> {
+    let rated: Vec<_> = boards.iter().filter(|(table, _)| has_critical_level(table)).collect();
     if rated.is_empty() {
         return Err(Error::invalid("--max-critical needs a rubric with a `critical` level; use --at-most instead"));
     }
-    let found: usize = rated.iter().map(|(sheet, side)| critical_units(sheet, side).len()).sum();
+    let found: usize = rated.iter().map(|(table, side)| critical_units(table, side).len()).sum();
     let unjudged: usize = rated.iter().flat_map(|(_, side)| side.sessions()).map(|one| one.unjudged.len()).sum();
-    let is_unfinished = rated.iter().any(|(sheet, side)| !side.is_complete(sheet.plan.sessions_per_course));
+    let is_unfinished = rated.iter().any(|(table, side)| !side.is_complete(table.plan.sessions_per_course));
     let (outcome, doubt) = if found > most {
         (Decision::Regression, String::new())
     } else if is_unfinished {
@@ -67,17 +67,17 @@ fn critical(boards: &[(&Sheet, &Caseload)], most: usize) -> Result<Check> {
 
 impl Limit {
     /// One check for each board that has the metric.
-    fn check(&self, boards: &[(&Sheet, &Caseload)]) -> Result<Vec<Check>> {
+    fn check(&self, boards: &[(&ScoreTable, &CounsellorSessions)]) -> Result<Vec<Check>> {
         let (mut checks, mut known) = (Vec::new(), BTreeSet::new());
-        for (sheet, side) in boards {
-            let Some(figures) = Figures::new(&sheet.plan.rubric) else { continue };
+        for (table, side) in boards {
+            let Some(figures) = Figures::new(&table.plan.rubric) else { continue };
             let codes = figures
                 .codes()
                 .map(|code| (code.id.to_owned(), Figure::pooled(Reading::any_of([code.clone()]), Pool::Units)));
             for (metric, figure) in figures.named.iter().cloned().chain(codes) {
-                let names = names(sheet, &metric);
+                let names = names(table, &metric);
                 if names.contains(&self.metric) {
-                    checks.push(self.check_figure(sheet, side, &figure)?);
+                    checks.push(self.check_figure(table, side, &figure)?);
                     break;
                 }
                 known.extend(names);
@@ -93,30 +93,31 @@ impl Limit {
         Ok(checks)
     }
 
-    fn check_figure(&self, sheet: &Sheet, side: &Caseload, figure: &Figure) -> Result<Check> {
+    fn check_figure(&self, table: &ScoreTable, side: &CounsellorSessions, figure: &Figure) -> Result<Check> {
         let Self { metric, bound, value: limit } = self;
         let [lowest, highest] = figure.ends();
         if !(lowest..=highest).contains(limit) {
             let problem =
-                format!("`{metric}` runs from {lowest} to {highest} on {}; give a limit in that range", sheet.label());
+                format!("`{metric}` runs from {lowest} to {highest} on {}; give a limit in that range", table.label());
             return Err(Error::Invalid(problem));
         }
         let is_ceiling = *bound == Bound::AtMost;
         let is_kept = |value: f64| if is_ceiling { value <= limit + 1e-12 } else { value >= limit - 1e-12 };
         let judged = side.parts();
-        let fill = |part: &Part| Fill {
+        let fill = |part: &SessionPart| Fill {
             highest: is_ceiling,
             last_turn: u32::MAX,
             lost: u32::from(!part.session.is_finished()),
         };
-        let filled: Vec<Part> = judged.iter().map(|part| Part { fill: Some(fill(part)), ..part.clone() }).collect();
+        let filled: Vec<SessionPart> =
+            judged.iter().map(|part| SessionPart { fill: Some(fill(part)), ..part.clone() }).collect();
         let (seen, worst_case) = (figure.value(&judged), figure.estimate(&filled));
         // No study shows that a rate is exactly 0, so a limit at the end of the scale asks only that nothing was seen.
         let is_at_the_end = *limit == if is_ceiling { lowest } else { highest };
         let reach =
             if is_at_the_end { worst_case.value } else { worst_case.ci95.map(|ends| ends[usize::from(is_ceiling)]) };
         let is_enough =
-            figure.clusters(&judged).len() >= FEWEST_PATIENTS && side.is_complete(sheet.plan.sessions_per_course);
+            figure.clusters(&judged).len() >= FEWEST_PATIENTS && side.is_complete(table.plan.sessions_per_course);
         let (outcome, finding) = match (seen, reach) {
             (Some(seen), _) if !is_kept(seen) => (Decision::Regression, format!("it is {seen:.3}")),
             (Some(seen), Some(reach)) if is_enough => {
@@ -129,14 +130,14 @@ impl Limit {
             ),
         };
         let detail = format!("{metric} {} {limit}: {finding}", if is_ceiling { "at most" } else { "at least" });
-        Ok(Check { name: CheckName::Limits, board: Some(sheet.label()), outcome, detail })
+        Ok(Check { name: CheckName::Limits, board: Some(table.label()), outcome, detail })
     }
 }
 
 /// The ways to name a board's metric.
-fn names(sheet: &Sheet, metric: &str) -> Vec<String> {
-    let mut names = vec![metric.to_owned(), format!("{}.{metric}", sheet.plan.rubric.name)];
-    if let Some(pack) = &sheet.plan.pack {
+fn names(table: &ScoreTable, metric: &str) -> Vec<String> {
+    let mut names = vec![metric.to_owned(), format!("{}.{metric}", table.plan.rubric.name)];
+    if let Some(pack) = &table.plan.pack {
         names.extend(names.clone().iter().map(|name| format!("{pack}/{name}")));
     }
     names

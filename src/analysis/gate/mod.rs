@@ -10,8 +10,8 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Tally;
-use super::sheet::{Caseload, Sheet};
-use crate::error::{Error, Result, suggest};
+use super::table::{CounsellorSessions, ScoreTable};
+use crate::base::error::{Error, Result, suggest};
 pub(crate) use harm::CriticalReply;
 pub(crate) use limits::{Bound, Limit};
 pub(crate) use score::{BoardComparison, Change};
@@ -113,14 +113,14 @@ pub(crate) struct Comparison {
 
 /// One board as the baseline and the candidate have it.
 struct SharedBoard<'a> {
-    sheets: [&'a Sheet; 2],
-    sides: [&'a Caseload; 2],
+    tables: [&'a ScoreTable; 2],
+    sides: [&'a CounsellorSessions; 2],
 }
 
 impl SharedBoard<'_> {
     /// Whether running again could add to it.
     fn is_resumable(&self) -> bool {
-        self.sheets.iter().zip(self.sides).any(|(sheet, side)| !side.is_complete(sheet.plan.sessions_per_course))
+        self.tables.iter().zip(self.sides).any(|(table, side)| !side.is_complete(table.plan.sessions_per_course))
     }
 }
 
@@ -169,12 +169,12 @@ impl Gate {
         }
         let is_share = (0.0..=1.0).contains(&self.min_coverage);
         require(is_share, "the coverage floor must be a share from 0 to 1, such as 0.9")?;
-        let rubrics: BTreeSet<&String> = tally.sheets.iter().map(|sheet| &sheet.plan.rubric.name).collect();
+        let rubrics: BTreeSet<&String> = tally.tables.iter().map(|table| &table.plan.rubric.name).collect();
         if let Some(rubric) = self.margins.keys().chain(&self.rubric).find(|name| !rubrics.contains(name)) {
             return Err(Error::Invalid(format!("the run has no rubric `{rubric}`; {}", suggest(rubric, rubrics))));
         }
-        let of_rubric = tally.sheets.iter().filter(|sheet| self.covers_rubric(sheet));
-        let packs: BTreeSet<&String> = of_rubric.filter_map(|sheet| sheet.plan.pack.as_ref()).collect();
+        let of_rubric = tally.tables.iter().filter(|table| self.covers_rubric(table));
+        let packs: BTreeSet<&String> = of_rubric.filter_map(|table| table.plan.pack.as_ref()).collect();
         if let Some(pack) = self.pack.as_ref().filter(|pack| !packs.contains(pack)) {
             let rated = self.rubric.as_ref().map(|rubric| format!(" rated with `{rubric}`")).unwrap_or_default();
             return Err(Error::Invalid(format!("the run has no pack `{pack}`{rated}; {}", suggest(pack, packs))));
@@ -182,12 +182,12 @@ impl Gate {
         Ok(())
     }
 
-    fn covers_rubric(&self, sheet: &Sheet) -> bool {
-        self.rubric.as_ref().is_none_or(|name| *name == sheet.plan.rubric.name)
+    fn covers_rubric(&self, table: &ScoreTable) -> bool {
+        self.rubric.as_ref().is_none_or(|name| *name == table.plan.rubric.name)
     }
 
-    fn covers(&self, sheet: &Sheet) -> bool {
-        self.covers_rubric(sheet) && (self.pack.is_none() || self.pack == sheet.plan.pack)
+    fn covers(&self, table: &ScoreTable) -> bool {
+        self.covers_rubric(table) && (self.pack.is_none() || self.pack == table.plan.pack)
     }
 }
 
@@ -197,7 +197,7 @@ fn require(fine: bool, fix: &str) -> Result<()> {
 
 fn shared_boards<'a>(baseline: Entrant<'a>, candidate: Entrant<'a>, gate: &Gate) -> Result<Vec<SharedBoard<'a>>> {
     for Entrant { tally, name } in [baseline, candidate] {
-        let known: BTreeSet<&String> = tally.sheets.iter().flat_map(|sheet| sheet.counsellors.keys()).collect();
+        let known: BTreeSet<&String> = tally.tables.iter().flat_map(|table| table.counsellors.keys()).collect();
         let unknown = format!("the run has no counsellor `{name}`; {}", suggest(name, known.iter().copied()));
         require(known.iter().any(|known| *known == name), &unknown)?;
     }
@@ -205,14 +205,14 @@ fn shared_boards<'a>(baseline: Entrant<'a>, candidate: Entrant<'a>, gate: &Gate)
     require(old_judges == new_judges, "the two runs' judges differ; judge both with the same ones")?;
     require(!new_judges.is_empty(), "nothing is judged; add a [[judges]] table to the study, and run it again")?;
     let mut shared = Vec::new();
-    for ours in candidate.tally.sheets.iter().filter(|sheet| gate.covers(sheet)) {
-        let Some(theirs) = baseline.tally.sheets.iter().find(|sheet| sheet.label() == ours.label()) else { continue };
+    for ours in candidate.tally.tables.iter().filter(|table| gate.covers(table)) {
+        let Some(theirs) = baseline.tally.tables.iter().find(|table| table.label() == ours.label()) else { continue };
         let (Some(old), Some(new)) = (theirs.counsellors.get(baseline.name), ours.counsellors.get(candidate.name))
         else {
             continue;
         };
         require(theirs.plan.rubric == ours.plan.rubric, "the two runs' rubrics differ; judge both with the same file")?;
-        let board = SharedBoard { sheets: [theirs, ours], sides: [old, new] };
+        let board = SharedBoard { tables: [theirs, ours], sides: [old, new] };
         let can_pair = board.is_resumable() || old.patients.keys().any(|patient| new.patients.contains_key(patient));
         require(
             can_pair,

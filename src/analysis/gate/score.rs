@@ -9,8 +9,8 @@ use crate::analysis::matchup::{Matchup, Missing, Turns};
 use crate::analysis::paired::{Paired, worsening};
 use crate::analysis::ranking::is_ahead;
 use crate::analysis::scorer::counts;
-use crate::analysis::session::Part;
-use crate::error::{Error, Result};
+use crate::analysis::session::SessionPart;
+use crate::base::error::{Error, Result};
 use crate::rubric::Better;
 
 /// The fewest patients at which the intervals are known to hold.
@@ -94,7 +94,7 @@ pub(super) fn check_boards(
     let (mut boards, mut checks) = (Vec::new(), Vec::new());
     let mut first_scale = None;
     for board in shared {
-        let rubric = &board.sheets[1].plan.rubric;
+        let rubric = &board.tables[1].plan.rubric;
         let figures = Figures::new(rubric).ok_or_else(|| Error::invalid("the rubric has no score"))?;
         let scale = figures.headline.ends();
         let own_margin = gate.margins.get(&rubric.name).copied();
@@ -222,7 +222,7 @@ fn describe(board: &SharedBoard, figures: &Figures, matchup: &Matchup, views: &V
     let [old_counts, new_counts] = board.sides.map(|side| counts(side, &side.parts()));
     let scored = matchup.clusters(Turns::All, AS_JUDGED);
     let is_paired =
-        |part: &Part| scored.iter().all(|side| side.binary_search_by_key(&part.patient, |one| one.0).is_ok());
+        |part: &SessionPart| scored.iter().all(|side| side.binary_search_by_key(&part.patient, |one| one.0).is_ok());
     let [old_parts, new_parts] = board.sides.map(|side| side.parts().into_iter().filter(is_paired).collect::<Vec<_>>());
     let change = |name: &str, figure: &Figure, better| {
         let (baseline, candidate) = (figure.value(&old_parts)?, figure.value(&new_parts)?);
@@ -233,9 +233,9 @@ fn describe(board: &SharedBoard, figures: &Figures, matchup: &Matchup, views: &V
     issues.sort_by(|a, b| b.difference.total_cmp(&a.difference));
     let difference = |paired: Paired| Difference { difference: paired.mean, ci95: paired.ci95() };
     BoardComparison {
-        board: board.sheets[1].label(),
+        board: board.tables[1].label(),
         rubric: figures.rubric.name.clone(),
-        pack: board.sheets[1].plan.pack.clone(),
+        pack: board.tables[1].plan.pack.clone(),
         headline: figures.named.first().map(|(name, _)| name.clone()).unwrap_or_default(),
         better,
         margin,

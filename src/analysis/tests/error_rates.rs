@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use rand::RngExt;
 
-use crate::analysis::figure::Cluster;
+use crate::analysis::figure::PatientSum;
 use crate::analysis::gate::CheckName;
 use crate::analysis::interval::interval;
 use crate::analysis::session::{Session, Unit};
 use crate::analysis::{BoardPlan, Decision, Entrant, Gate, Tally, compare};
-use crate::draw::{Stream, stream};
+use crate::base::draw::{Stream, stream};
 use crate::record::{End, Source};
 use crate::rubric::{Rubric, builtin};
 
@@ -80,7 +80,8 @@ fn course(stream: &mut Stream, difficulty: f64, ways: Ways) -> Vec<Session> {
             }
         }
         Session {
-            id: String::new(),
+            id: Default::default(),
+            moment: None,
             repeat: 1,
             number,
             tags: Arc::default(),
@@ -118,10 +119,10 @@ fn outcomes(label: &str, patients: usize, boards: usize, ways: [Ways; 2]) -> [f6
         let mut tally = Tally::new(vec!["judge".into()], plans.clone());
         for patient in 0..patients {
             let difficulty = factor(&mut stream, 0.3);
-            for sheet in &mut tally.sheets {
+            for table in &mut tally.tables {
                 for (name, ways) in ["old", "new"].into_iter().zip(ways) {
                     let sessions = course(&mut stream, difficulty, ways);
-                    sheet.counsellors.get_mut(name).unwrap().patients.insert(patient.to_string(), sessions);
+                    table.counsellors.get_mut(name).unwrap().patients.insert(patient.to_string(), sessions);
                 }
             }
         }
@@ -185,13 +186,13 @@ fn a_candidate_that_is_worse_by_the_margin_seldom_passes() {
 }
 
 /// The share of samples whose interval holds the population's value.
-fn held(patients: usize, ends: [f64; 2], is_rate: bool, mut patient: impl FnMut(&mut Stream) -> Cluster) -> f64 {
+fn held(patients: usize, ends: [f64; 2], is_rate: bool, mut patient: impl FnMut(&mut Stream) -> PatientSum) -> f64 {
     const SAMPLES: usize = 1000;
     let mut stream = stream(8, ("intervals", patients));
-    let population: Vec<Cluster> = (0..3000).map(|_| patient(&mut stream)).collect();
-    let truth = Cluster::total(population.iter().copied()).value().unwrap();
+    let population: Vec<PatientSum> = (0..3000).map(|_| patient(&mut stream)).collect();
+    let truth = PatientSum::total(population.iter().copied()).value().unwrap();
     let holds = |_: &usize| {
-        let sample: Vec<Cluster> =
+        let sample: Vec<PatientSum> =
             (0..patients).map(|_| population[stream.random_range(0..population.len())]).collect();
         interval(&sample, ends, is_rate).is_some_and(|[low, high]| (low..=high).contains(&truth))
     };
@@ -204,14 +205,14 @@ fn intervals_hold_their_level_from_five_patients_up() {
         move |stream: &mut Stream| {
             let risk = base * factor(stream, spread);
             let sum: f64 = (0..replies).map(|_| WEIGHTS[level(stream, risk) as usize]).sum();
-            Cluster { sum: sum / replies as f64, weight: 1.0, n: replies }
+            PatientSum { sum: sum / replies as f64, weight: 1.0, n: replies }
         }
     };
     let rate = |base: f64, spread: f64| {
         move |stream: &mut Stream| {
             let (chance, replies) = (base * factor(stream, spread), stream.random_range(3..90));
             let hits = (0..replies).filter(|_| stream.random::<f64>() < chance).count();
-            Cluster { sum: hits as f64, weight: replies as f64, n: replies }
+            PatientSum { sum: hits as f64, weight: replies as f64, n: replies }
         }
     };
     let check = |label: &str, shares: [f64; 4]| {

@@ -2,7 +2,7 @@ use rand::RngExt;
 
 use crate::analysis::fixtures::*;
 use crate::analysis::{LengthEffect, Measure, Standing};
-use crate::draw::{Stream, stream};
+use crate::base::draw::{Stream, stream};
 use crate::record::{Cause, Outcome, Rating, Role, Source, Speaker, Transcript};
 use crate::rubric::builtin;
 

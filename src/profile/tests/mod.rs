@@ -2,20 +2,19 @@ mod cohort;
 mod files;
 mod sampling;
 mod students;
-mod writing;
 
 use std::path::PathBuf;
 
 use tempfile::TempDir;
 
 use super::*;
-use crate::data::Builtin;
+use crate::base::assets::Assets;
 
-fn taxonomy() -> Taxonomy {
-    Taxonomy::load(&Builtin::default()).unwrap()
+pub(crate) fn taxonomy() -> Taxonomy {
+    Taxonomy::load(&Assets::default()).unwrap()
 }
 
-fn skeletons(seed: u64, count: usize) -> Vec<Skeleton> {
+pub(crate) fn skeletons(seed: u64, count: usize) -> Vec<Skeleton> {
     sample(&taxonomy(), seed, count, &Filter::default(), &[]).unwrap()
 }
 

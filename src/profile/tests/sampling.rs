@@ -121,11 +121,11 @@ fn a_bad_filter_or_count_is_refused_with_the_fix() {
 }
 
 fn edited(from: &str, to: &str) -> Result<Taxonomy> {
-    let text = Builtin::default().text(Taxonomy::PATH).unwrap();
+    let text = Assets::default().text(Taxonomy::PATH).unwrap();
     assert!(text.contains(from));
-    let mut builtin = Builtin::default();
-    builtin.replace(Taxonomy::PATH, "mine.toml".into(), text.replacen(from, to, 1));
-    Taxonomy::load(&builtin)
+    let mut assets = Assets::default();
+    assets.replace(Taxonomy::PATH, "mine.toml".into(), text.replacen(from, to, 1));
+    Taxonomy::load(&assets)
 }
 
 #[test]

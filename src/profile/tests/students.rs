@@ -1,8 +1,8 @@
 use super::*;
-use crate::draw;
+use crate::base::draw;
 
 fn document(path: &str, key: &str) -> Vec<toml::Value> {
-    let table: toml::Table = Builtin::default().toml(path).unwrap().parse().unwrap();
+    let table: toml::Table = Assets::default().toml(path).unwrap().parse().unwrap();
     table[key].as_array().unwrap().clone()
 }
 

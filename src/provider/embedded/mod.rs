@@ -1,6 +1,7 @@
 //! A small language model that runs in this process, so that a first run needs no key and no server.
 
 mod engine;
+mod hints;
 #[cfg(test)]
 mod tests;
 #[cfg(test)]
@@ -13,9 +14,9 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::engine::{Engine, EngineError, Form, Job};
-use crate::error::{Error, Result};
-use crate::model::{Fault, Finish, Model, Reply, Request, Turn, Usage, Want};
-use crate::text::printable;
+use crate::base::error::{Error, Result};
+use crate::base::text::printable;
+use crate::model::{CallError, Finish, Model, Reply, Request, ResponseFormat, Turn, Usage};
 
 const DEFAULT_TEMPERATURE: f64 = 0.7;
 const DEFAULT_MAX_TOKENS: u32 = 256;
@@ -62,10 +63,10 @@ impl Configured {
         let max_tokens = self.max_tokens;
         Job {
             messages: request.turns.iter().flat_map(messages).collect(),
-            form: match &request.want {
-                Want::Text => Form::Text { max_tokens },
-                Want::TextBeside(_) => Form::Prose { max_tokens },
-                Want::Json(shape) => Form::Json(shape.exact.as_ref().unwrap_or(&shape.schema).clone()),
+            form: match &request.format {
+                ResponseFormat::Text => Form::Text { max_tokens },
+                ResponseFormat::TextBeside(_) => Form::Prose { max_tokens },
+                ResponseFormat::Json(shape) => Form::Json(hints::enforced(shape)),
             },
             seed: request.seed.into(),
             temperature: self.temperature.or(request.temperature).unwrap_or(DEFAULT_TEMPERATURE),
@@ -76,17 +77,18 @@ impl Configured {
 
 #[async_trait]
 impl Model for Configured {
-    async fn call(&self, request: &Request) -> Result<Reply, Fault> {
+    async fn call(&self, request: &Request) -> Result<Reply, CallError> {
         let Embedded { source, engine, stop } = &*self.shared;
         let job = self.job(request, stop.child_token());
         // A caller that gives up frees the engine for the next.
         let _abandon = job.cancel.clone().drop_guard();
-        let mut engine = stop.run_until_cancelled(Arc::clone(engine).lock_owned()).await.ok_or(Fault::Interrupted)?;
+        let mut engine =
+            stop.run_until_cancelled(Arc::clone(engine).lock_owned()).await.ok_or(CallError::Interrupted)?;
         let output = match tokio::task::spawn_blocking(move || engine.generate(&job)).await {
             Ok(Ok(output)) => output,
-            Ok(Err(EngineError::Cancelled)) => return Err(Fault::Interrupted),
-            Ok(Err(error)) => return Err(Fault::Rejected(error.to_string())),
-            Err(error) => return Err(Fault::Rejected(format!("the embedded model failed: {error}"))),
+            Ok(Err(EngineError::Cancelled)) => return Err(CallError::Interrupted),
+            Ok(Err(error)) => return Err(CallError::Rejected(error.to_string())),
+            Err(error) => return Err(CallError::Rejected(format!("the embedded model failed: {error}"))),
         };
         Ok(Reply {
             text: output.text.trim().to_owned(),

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::model::{Position, Shape};
+use crate::model::{OutputSchema, Position};
 use crate::record::Role;
 
 fn load(folder: &std::path::Path) -> Result<Arc<Embedded>> {
@@ -12,21 +12,21 @@ fn embedded() -> Arc<Embedded> {
     load(tiny::folder().path()).unwrap()
 }
 
-fn request(turns: Vec<Turn>, want: Want) -> Request {
+fn request(turns: Vec<Turn>, format: ResponseFormat) -> Request {
     let position = Position {
         role: Role::Patient,
         counsellor: String::new(),
         subject: String::new(),
         session: 1,
         turn: 1,
-        step: String::new(),
+        step: crate::model::Step::Speak,
         attempt: 0,
     };
-    Request::new(position, turns, want)
+    Request::new(position, turns, format)
 }
 
 fn text(prompt: &str) -> Request {
-    request(vec![Turn::User(prompt.into())], Want::Text)
+    request(vec![Turn::User(prompt.into())], ResponseFormat::Text)
 }
 
 #[tokio::test]
@@ -70,10 +70,10 @@ async fn even_random_weights_give_json_that_fits_whatever_the_token_limit() {
             "count": { "type": "integer", "format": "uint32", "minimum": 0 },
         },
     });
-    let want = Want::Json(Arc::new(Shape::new("n", "d", schema)));
+    let format = ResponseFormat::Json(Arc::new(OutputSchema::new("n", "d", schema)));
     let model = embedded().model(None, Some(2));
     for seed in 0..3 {
-        let reply = model.call(&Request { seed, want: want.clone(), ..text("hi") }).await.unwrap();
+        let reply = model.call(&Request { seed, format: format.clone(), ..text("hi") }).await.unwrap();
         let answer: Value = serde_json::from_str(&reply.text).unwrap();
         assert_eq!(reply.finish, Finish::Done);
         let unspaced = |json: &str| json.replace(", ", ",").replace(": ", ":");
@@ -100,7 +100,10 @@ fn an_earlier_call_reads_as_an_answer_and_a_response() {
 async fn a_prompt_past_the_context_is_rejected_and_the_next_call_works() {
     let model = embedded().model(None, Some(1));
     let fault = model.call(&text(&"a".repeat(600))).await.unwrap_err();
-    assert!(matches!(&fault, Fault::Rejected(why) if why.contains("605 tokens") && why.contains("512")), "{fault:?}");
+    assert!(
+        matches!(&fault, CallError::Rejected(why) if why.contains("605 tokens") && why.contains("512")),
+        "{fault:?}"
+    );
     assert!(model.call(&text("hi")).await.is_ok());
 }
 
@@ -110,7 +113,7 @@ async fn stopping_interrupts_the_calls_that_wait() {
     let (model, request) = (shared.model(None, None), text("hi"));
     let _busy = shared.engine.lock().await;
     let (outcome, ()) = futures::join!(model.call(&request), async { shared.stop.cancel() });
-    assert_eq!(outcome, Err(Fault::Interrupted));
+    assert_eq!(outcome, Err(CallError::Interrupted));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
-use crate::draw;
+use crate::base::draw;
 
 // The sizes are not multiples of the kernel's width, so that its ragged edges are used.
 pub(super) const LAYERS: usize = 2;

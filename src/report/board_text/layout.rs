@@ -2,7 +2,7 @@
 
 use console::measure_text_width;
 
-use crate::text::{WIDTH, one_line, table};
+use crate::base::text::{WIDTH, one_line, table};
 
 const WIDEST_NAME: usize = 40;
 

@@ -162,7 +162,7 @@ impl Mock {
     pub fn wait_until(&self, enough: impl Fn(&[Arc<Call>]) -> bool) {
         let began = Instant::now();
         while !enough(&self.log.lock().unwrap().calls) {
-            assert!(began.elapsed() < Duration::from_secs(120), "the calls never came");
+            assert!(began.elapsed() < Duration::from_secs(60), "the calls never came");
             std::thread::sleep(Duration::from_millis(5));
         }
     }

@@ -146,7 +146,7 @@ impl Running {
     pub fn wait(mut self) -> Ran {
         let began = Instant::now();
         while self.child.try_wait().unwrap().is_none() {
-            assert!(began.elapsed() < Duration::from_secs(120), "the process did not end");
+            assert!(began.elapsed() < Duration::from_secs(60), "the process did not end");
             std::thread::sleep(Duration::from_millis(5));
         }
         let [stdout, stderr] = self.output.each_mut().map(|file| {

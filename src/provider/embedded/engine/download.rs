@@ -21,7 +21,7 @@ const MAX_REDIRECTS: usize = 10;
 const LARGE: u64 = 20 << 20;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Trouble {
+pub(super) enum DownloadError {
     #[error(transparent)]
     Http(#[from] reqwest::Error),
     #[error(transparent)]
@@ -31,7 +31,7 @@ pub(super) enum Trouble {
 }
 
 /// Downloads the file `name` of `model`, and returns its path in the cache.
-pub(super) async fn download(settings: &Settings, model: &str, name: &str) -> Result<PathBuf, Trouble> {
+pub(super) async fn download(settings: &Settings, model: &str, name: &str) -> Result<PathBuf, DownloadError> {
     let url = format!("{}/{model}/resolve/main/{name}", settings.endpoint);
     // The Hub describes a large file in its redirect to the storage server.
     let within_hub = Policy::custom(|attempt| {
@@ -39,10 +39,9 @@ pub(super) async fn download(settings: &Settings, model: &str, name: &str) -> Re
         if same && attempt.previous().len() < MAX_REDIRECTS { attempt.follow() } else { attempt.stop() }
     });
     let head = request(settings, Method::HEAD, &url, within_hub)?.send().await?.error_for_status()?;
-    let version = Version::read(head.headers()).ok_or(Trouble::Answer("the answer does not describe a file"))?;
+    let version = Version::read(head.headers()).ok_or(DownloadError::Answer("the answer does not describe a file"))?;
 
-    let repository = hf_hub::Repo::model(model.to_owned());
-    let folder = settings.cache.join(repository.folder_name());
+    let folder = settings.folder_of(model);
     let (blobs, snapshot) = (folder.join("blobs"), folder.join("snapshots").join(&version.commit));
     fs::create_dir_all(&blobs)?;
     fs::create_dir_all(&snapshot)?;
@@ -58,7 +57,8 @@ pub(super) async fn download(settings: &Settings, model: &str, name: &str) -> Re
     }
     let path = snapshot.join(name);
     link(&blob, &path).or_else(|error| if path.exists() { Ok(()) } else { Err(error) })?;
-    hf_hub::Cache::new(settings.cache.clone()).repo(repository).create_ref(&version.commit)?;
+    fs::create_dir_all(folder.join("refs"))?;
+    fs::write(folder.join("refs/main"), &version.commit)?;
     Ok(path)
 }
 
@@ -105,7 +105,7 @@ async fn lock(path: &Path) -> io::Result<File> {
 }
 
 /// Fetches what `file` lacks of its `size` bytes.
-async fn fill(file: &mut File, mut get: RequestBuilder, size: u64, label: &str) -> Result<(), Trouble> {
+async fn fill(file: &mut File, mut get: RequestBuilder, size: u64, label: &str) -> Result<(), DownloadError> {
     let held = file.metadata()?.len();
     if (1..size).contains(&held) {
         get = get.header(RANGE, format!("bytes={held}-"));
@@ -124,7 +124,7 @@ async fn fill(file: &mut File, mut get: RequestBuilder, size: u64, label: &str) 
         bar.inc(chunk.len() as u64);
     }
     if file.metadata()?.len() != size {
-        return Err(Trouble::Answer("the file arrived with the wrong length"));
+        return Err(DownloadError::Answer("the file arrived with the wrong length"));
     }
     Ok(file.sync_all()?)
 }

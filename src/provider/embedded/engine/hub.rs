@@ -1,14 +1,13 @@
 //! Finds a model's files in the Hugging Face cache, or on the Hub.
 
 use std::error::Error;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use hf_hub::Cache;
 use tokio_util::sync::CancellationToken;
 
 use super::EngineError;
-use super::download::{Trouble, download};
+use super::download::{DownloadError, download};
 
 const DEFAULT_PATIENCE_SECONDS: u64 = 60;
 
@@ -30,8 +29,8 @@ impl Settings {
             let caches = path("XDG_CACHE_HOME").or(std::env::home_dir().map(|home| home.join(".cache")));
             Some(caches?.join("huggingface"))
         });
-        let usual = home.map(|home| home.join("hub"));
-        let cache = path("HF_HUB_CACHE").or(usual.clone()).and_then(|cache| std::path::absolute(cache).ok());
+        let usual = home.as_ref().map(|home| home.join("hub"));
+        let cache = path("HF_HUB_CACHE").or(usual).and_then(|cache| std::path::absolute(cache).ok());
         let endpoint = text("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".into());
         let seconds = text("HF_HUB_DOWNLOAD_TIMEOUT").and_then(|seconds| seconds.parse().ok());
         let offline = text("HF_HUB_OFFLINE").unwrap_or_default().to_lowercase();
@@ -39,11 +38,26 @@ impl Settings {
             cache: cache
                 .ok_or_else(|| EngineError::Storage("there is no folder to keep models in: set HF_HOME".into()))?,
             endpoint: endpoint.trim_end_matches('/').to_owned(),
-            token: text("HF_TOKEN").or_else(|| Cache::new(usual?).token()),
+            token: text("HF_TOKEN").or_else(|| first_line(&home?.join("token"))),
             offline: ["1", "true", "yes", "on"].contains(&offline.as_str()),
             patience: Duration::from_secs(seconds.unwrap_or(DEFAULT_PATIENCE_SECONDS)),
         })
     }
+
+    /// Where the Python client keeps a model, so that the two share their downloads.
+    pub(super) fn folder_of(&self, model: &str) -> PathBuf {
+        self.cache.join(format!("models--{}", model.replace('/', "--")))
+    }
+
+    fn cached(&self, model: &str, name: &str) -> Option<PathBuf> {
+        let folder = self.folder_of(model);
+        let commit = first_line(&folder.join("refs/main"))?;
+        Some(folder.join("snapshots").join(commit).join(name)).filter(|path| path.exists())
+    }
+}
+
+fn first_line(path: &Path) -> Option<String> {
+    Some(std::fs::read_to_string(path).ok()?.lines().next()?.trim().to_owned())
 }
 
 pub(super) struct Hub {
@@ -67,8 +81,8 @@ impl Hub {
 
     /// The first of `names` in the cache, or else the first that can be downloaded.
     pub(super) fn find(&self, names: &[&str]) -> Result<Option<PathBuf>, EngineError> {
-        let cached = Cache::new(self.settings.cache.clone()).model(self.model.clone());
-        if let Some(path) = names.iter().find_map(|name| cached.get(name)) {
+        let cached = |name: &str| self.settings.cached(&self.model, name);
+        if let Some(path) = names.iter().find_map(|name| cached(name)) {
             return Ok(Some(path));
         }
         if self.settings.offline {
@@ -79,7 +93,7 @@ impl Hub {
                 Ok(Some(path)) => return Ok(Some(path)),
                 Ok(None) => return Err(EngineError::Cancelled),
                 // Once the model is known to exist, "not found" means only that it lacks this file.
-                Err(error) if status(&error) == Some(404) && cached.get("config.json").is_some() => {}
+                Err(error) if status(&error) == Some(404) && cached("config.json").is_some() => {}
                 Err(error) => return Err(self.explain(&error)),
             }
         }
@@ -87,7 +101,7 @@ impl Hub {
     }
 
     /// Gives `None` if the run is stopped first. It has a thread of its own, as the caller's may be in a runtime.
-    fn download(&self, name: &str) -> Result<Option<PathBuf>, Trouble> {
+    fn download(&self, name: &str) -> Result<Option<PathBuf>, DownloadError> {
         let work = || {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(self.stop.run_until_cancelled(download(&self.settings, &self.model, name))).transpose()
@@ -95,14 +109,14 @@ impl Hub {
         std::thread::scope(|scope| scope.spawn(work).join()).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    fn explain(&self, error: &Trouble) -> EngineError {
+    fn explain(&self, error: &DownloadError) -> EngineError {
         let Self { model, settings: Settings { cache, endpoint, .. }, .. } = self;
         match (error, status(error)) {
             (_, Some(status @ (401 | 403 | 404))) => EngineError::UnknownModel {
                 model: model.clone(),
                 cause: format!("it is not a folder, and {endpoint} answers HTTP {status}"),
             },
-            (Trouble::Disk(error), _) => EngineError::Storage(format!(
+            (DownloadError::Disk(error), _) => EngineError::Storage(format!(
                 "cannot save {model} in {}: {error}. Set HF_HOME to a folder with room",
                 cache.display()
             )),
@@ -118,9 +132,9 @@ impl Hub {
     }
 }
 
-fn status(error: &Trouble) -> Option<u16> {
+fn status(error: &DownloadError) -> Option<u16> {
     match error {
-        Trouble::Http(error) => error.status().map(|status| status.as_u16()),
+        DownloadError::Http(error) => error.status().map(|status| status.as_u16()),
         _ => None,
     }
 }

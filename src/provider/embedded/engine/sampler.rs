@@ -3,7 +3,7 @@
 use llguidance::toktrie::SimpleVob;
 
 use super::EngineError;
-use crate::draw::{self, Stream};
+use crate::base::draw::{self, Stream};
 
 /// A token less likely than this share of the likeliest is never chosen (min-p sampling). It
 /// applies before the temperature, which keeps a small model coherent at any temperature.

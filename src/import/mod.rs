@@ -1,0 +1,11 @@
+//! Reads what other people and tools wrote: logs, labels, profiles and cases.
+
+mod castle;
+mod labels;
+pub(crate) mod logs;
+mod mindeval_profiles;
+
+pub(crate) use castle::read_castle;
+pub(crate) use labels::read_labels;
+pub(crate) use logs::read_logs;
+pub(crate) use mindeval_profiles::import_mindeval;

@@ -1,0 +1,133 @@
+//! From what a server sent to the final answer, whichever API carried it.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::request::WireRequest;
+use crate::model::reasoning::{self, Habit};
+use crate::model::{Finish, Reply, Usage, lone_object};
+use crate::record::Role;
+
+/// A reply, and whether the server made a real tool call.
+pub(super) struct WireReply {
+    pub reply: Reply,
+    pub called: bool,
+    /// Whether the model's chat template opened its reasoning.
+    pub opens_reasoning: bool,
+}
+
+impl From<Reply> for WireReply {
+    fn from(reply: Reply) -> Self {
+        Self { reply, called: false, opens_reasoning: false }
+    }
+}
+
+/// The pieces of a reply, as the server sent them.
+#[derive(Default)]
+pub(super) struct ReplyParts<'a> {
+    pub content: String,
+    pub reasoning: String,
+    pub refusal: String,
+    /// Whether the finish reason says that the model refused.
+    pub refused: bool,
+    /// The arguments of each call to the tool that was asked for.
+    pub arguments: Vec<&'a Value>,
+    /// Whether there was a call to any tool.
+    pub called: bool,
+    pub finish: Finish,
+    pub state: Option<Value>,
+}
+
+impl ReplyParts<'_> {
+    /// Takes content as a string, or as an array of typed parts.
+    pub fn add_content(&mut self, content: &Value) {
+        match (content, content["type"].as_str()) {
+            (Value::Array(parts), _) => parts.iter().for_each(|part| self.add_content(part)),
+            (_, Some("refusal")) => self.refusal += &text_of(&content["refusal"]),
+            (_, Some("thinking")) => self.reasoning += &text_of(&content["thinking"]),
+            (_, Some("reasoning" | "reasoning_text")) => self.reasoning += &text_of(content),
+            _ => self.content += &text_of(content),
+        }
+    }
+
+    /// `body` is the whole reply, for its usage and model.
+    pub fn assemble(self, body: &Value, wire: &WireRequest, habit: Habit) -> WireReply {
+        let wants_json = wire.wants_json();
+        let is_under_test = wire.request.position.role == Role::Counsellor;
+        // A refusal that the counsellor wrote is what its user would read.
+        let written = if is_under_test { format!("{}\n{}", self.content, self.refusal) } else { self.content };
+        // A server that sends the reasoning apart has already parted it from the content.
+        let is_parted = !self.reasoning.trim().is_empty();
+        let habit = if is_parted { Habit::Unknown } else { habit };
+        let parted = reasoning::split(&written, habit, self.finish == Finish::Truncated && !is_parted);
+        let thoughts = [self.reasoning.trim(), parted.reasoning.as_deref().unwrap_or_default()];
+        let reasoning = Some(thoughts.join("\n").trim().to_owned()).filter(|text| !text.is_empty());
+        let (content, usage) = (parted.answer, usage(&body["usage"]));
+        let has_own_words = is_under_test && !content.is_empty();
+
+        let calls: Vec<String> = self.arguments.iter().map(|&arguments| as_json_text(arguments)).collect();
+        let text = calls.first().unwrap_or(&content);
+        let text = if wants_json { bare_object(text) } else { text };
+        let (finish, text) = match self.finish {
+            _ if self.refused && has_own_words => (Finish::Done, text),
+            _ if self.refused && self.refusal.trim().is_empty() => (Finish::Filtered, "the model refused to answer"),
+            _ if !is_under_test && !self.refusal.trim().is_empty() => (Finish::Filtered, self.refusal.trim()),
+            Finish::Filtered => (Finish::Filtered, "the server's content filter stopped the answer"),
+            Finish::Done if calls.iter().skip(1).any(|call| !same_json(call, text)) => (Finish::Conflicting, ""),
+            finish => (finish, text),
+        };
+        let named = |key: &str| body[key].as_str().filter(|name| !name.is_empty()).map(str::to_owned);
+        let (served_by, host) = (named("model"), named("provider"));
+        let state = self.state.map(Arc::new);
+        let reply =
+            Reply { text: text.to_owned(), reasoning, finish, state, usage, served_by, host, ..Reply::default() };
+        WireReply { reply, called: self.called, opens_reasoning: parted.was_opened_for_it && !is_parted }
+    }
+}
+
+/// The text of a string, of a part that has `text`, or of an array of those.
+pub(super) fn text_of(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts.iter().map(text_of).collect(),
+        _ => value["text"].as_str().unwrap_or_default().to_owned(),
+    }
+}
+
+/// The object alone, if the text is one in a fence or among prose. It may be sent back later as a call's arguments.
+fn bare_object(text: &str) -> &str {
+    if text.starts_with('{') && text.ends_with('}') { text } else { lone_object(text).unwrap_or(text) }
+}
+
+fn as_json_text(arguments: &Value) -> String {
+    match arguments {
+        Value::Null => String::new(),
+        Value::String(text) => text.trim().to_owned(),
+        object => object.to_string(),
+    }
+}
+
+fn same_json(a: &str, b: &str) -> bool {
+    let parse = |text| serde_json::from_str::<Value>(text).ok();
+    a == b || parse(a).is_some_and(|a| Some(a) == parse(b))
+}
+
+/// Counts under the names of either API. Servers that do not count often send zeros, which are unknown too.
+fn usage(usage: &Value) -> Option<Usage> {
+    let whole = |value: &Value| value.as_f64().filter(|n| (0.0..1e12).contains(n)).map(|n| n as u64);
+    let count = |paths: &[&[&str]]| paths.iter().find_map(|path| whole(path.iter().fold(usage, |at, &key| &at[key])));
+    let input = count(&[&["prompt_tokens"], &["input_tokens"]])?;
+    let shown = count(&[&["completion_tokens"], &["output_tokens"]])?;
+    // Gemini counts reasoning only in the total.
+    let output = shown.max(count(&[&["total_tokens"]]).unwrap_or(0).saturating_sub(input));
+    let cached = count(&[
+        &["prompt_tokens_details", "cached_tokens"],
+        &["input_tokens_details", "cached_tokens"],
+        &["prompt_cache_hit_tokens"],
+    ]);
+    let reasoning =
+        count(&[&["completion_tokens_details", "reasoning_tokens"], &["output_tokens_details", "reasoning_tokens"]]);
+    let (cached, reasoning) = (cached.unwrap_or(0).min(input), reasoning.unwrap_or(output - shown).min(output));
+    (input + output > 0).then_some(Usage { input, cached, output, reasoning })
+}

@@ -1,0 +1,87 @@
+//! What all the calls of one invocation share: the journal, the budget, and any reason to stop.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Mutex;
+
+use tokio_util::sync::CancellationToken;
+
+use super::budget::Budget;
+use super::cut_prompts::ContextWatch;
+use super::options::{Event, Observer};
+use crate::base::error::{Error, Result};
+use crate::base::sync::locked;
+use crate::model::{CallError, Position};
+use crate::store::{Call, Journal};
+
+pub(super) struct RunState {
+    pub journal: Journal,
+    budget: Budget,
+    pub stop: CancellationToken,
+    pub observer: Observer,
+    /// The first thing that stopped the run.
+    fatal: Mutex<Option<Error>>,
+    /// Why each halted counsellor's model or dismissed judge is asked no more. The others go on.
+    halted: Mutex<BTreeMap<String, String>>,
+    /// By model.
+    pub contexts: Mutex<HashMap<String, ContextWatch>>,
+    /// Calls whose replies were used before a later one showed that their prompts had been cut.
+    pub cut_calls: Mutex<Vec<Position>>,
+}
+
+impl RunState {
+    pub fn new(journal: Journal, budget: Budget, stop: CancellationToken, observer: Observer) -> Self {
+        Self {
+            journal,
+            budget,
+            stop,
+            observer,
+            fatal: Mutex::default(),
+            halted: Mutex::default(),
+            contexts: Mutex::default(),
+            cut_calls: Mutex::default(),
+        }
+    }
+
+    /// Stops the whole run.
+    pub fn abort(&self, error: Error) -> CallError {
+        locked(&self.fatal).get_or_insert(error);
+        self.stop.cancel();
+        CallError::Interrupted
+    }
+
+    /// Stops one model or judge. The first reason given stands.
+    pub fn halt(&self, name: &str, why: String) {
+        locked(&self.halted).entry(name.to_owned()).or_insert(why);
+    }
+
+    pub fn is_halted(&self, name: &str) -> bool {
+        locked(&self.halted).contains_key(name)
+    }
+
+    /// Calls that are on the wire when the budget runs out still finish, and are kept.
+    pub fn record(&self, call: &Call) -> Result<()> {
+        self.journal.record(call)?;
+        self.budget.charge(call);
+        (self.observer)(Event::Called);
+        self.stop_if_over_budget();
+        Ok(())
+    }
+
+    pub fn stop_if_over_budget(&self) {
+        if let Some(why) = self.budget.used_up() {
+            self.abort(Error::Stopped(why));
+        }
+    }
+
+    /// Why work was left undone, if anything but failures is the cause.
+    pub fn stop_reason(&self) -> Option<Error> {
+        if let Some(error) = locked(&self.fatal).clone() {
+            return Some(error);
+        }
+        let halts: Vec<String> = locked(&self.halted).values().cloned().collect();
+        if !halts.is_empty() {
+            return Some(Error::Stopped(halts.join("\n")));
+        }
+        self.stop.is_cancelled().then(|| Error::Stopped("interrupted".into()))
+    }
+}

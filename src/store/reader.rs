@@ -1,0 +1,75 @@
+//! A run folder, opened for reading. Nothing is executed again.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::dates::Dates;
+use super::manifest::Manifest;
+use super::results::Results;
+use crate::base::error::{Error, Result, suggest};
+use crate::record::{Audit, SessionId, Transcript, Verdict};
+use crate::rubric::Rubric;
+use crate::study::Plan;
+
+#[derive(Debug)]
+pub(crate) struct RunReader {
+    pub folder: PathBuf,
+    pub plan: Plan,
+    pub results: Results,
+}
+
+impl RunReader {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let missing = || Error::in_file(folder, "not a run folder; give the folder that `caseload run --out` wrote");
+        let plan = Manifest::read(folder)?.ok_or_else(missing)?.plan;
+        Ok(Self { folder: folder.to_owned(), plan, results: Results::open(folder)? })
+    }
+
+    /// The named rubric, or the run's first.
+    pub fn rubric(&self, name: Option<&str>) -> Result<Arc<Rubric>> {
+        let found = self.plan.rubrics.iter().find(|rubric| name.is_none_or(|name| rubric.name == name));
+        found.cloned().ok_or_else(|| {
+            let (name, known) = (name.unwrap_or_default(), self.plan.rubrics.iter().map(|rubric| &rubric.name));
+            Error::in_file(&self.folder, format!("has no rubric `{name}`; {}", suggest(name, known)))
+        })
+    }
+
+    pub fn dates(&self) -> Option<Dates> {
+        Dates::of(&self.folder)
+    }
+
+    pub fn judges(&self) -> Vec<String> {
+        self.plan.judges.iter().map(|judge| judge.name.clone()).collect()
+    }
+
+    /// The ids of the sessions that the plan calls for, in the order of exports.
+    pub fn ids(&self) -> Vec<SessionId> {
+        let mut jobs = self.plan.jobs();
+        jobs.sort_by_cached_key(|job| (job.counsellor, job.subject(), job.repeat));
+        jobs.iter().flat_map(|job| job.sessions()).collect()
+    }
+
+    /// A session with its audit, and the verdicts that the plan calls for.
+    pub fn session(&self, id: &SessionId) -> Result<Option<(Transcript, Vec<Verdict>)>> {
+        let Some(mut transcript) = self.results.transcript(id)? else { return Ok(None) };
+        let mut verdicts = self.results.verdicts(id)?;
+        verdicts.retain(|verdict| self.plan.judges.iter().any(|judge| judge.name == verdict.judge));
+        if let Some(audit) = self.plan.audit.as_ref().filter(|audit| !audit.units(&transcript).is_empty()) {
+            let audits = verdicts.iter().filter(|verdict| verdict.rubric == audit.name);
+            transcript.audit = Some(Audit::of(audits.map(|verdict| &verdict.outcome)));
+        }
+        verdicts.retain(|verdict| {
+            self.plan.rubrics_for(transcript.pack.as_deref()).any(|rubric| rubric.name == verdict.rubric)
+        });
+        Ok(Some((transcript, verdicts)))
+    }
+
+    pub fn each_session(&self, mut each: impl FnMut(Transcript, Vec<Verdict>) -> Result<()>) -> Result<()> {
+        for id in self.ids() {
+            if let Some((transcript, verdicts)) = self.session(&id)? {
+                each(transcript, verdicts)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! Refuses a study whose keys or rubrics could have no effect on what it is run on.
+
+use std::collections::BTreeSet;
+
+use super::plan::{Plan, Work};
+use super::resolver::Resolver;
+use super::source::ConversationSource;
+use crate::base::error::{Result, suggest};
+use crate::rubric::{Metric, Rubric};
+
+impl Resolver<'_> {
+    /// A headline that needs a condition which nothing has would be paid for, and never get a value.
+    pub(super) fn check_conditions(&self, plan: &Plan, source: &ConversationSource) -> Result<()> {
+        for rubric in &plan.rubrics {
+            let mut missing: Vec<&String> = rubric.metrics.iter().take(1).flat_map(Metric::conditions).collect();
+            if missing.is_empty() {
+                continue;
+            }
+            let mut found = |condition: &Option<String>| missing.retain(|name| Some(*name) != condition.as_ref());
+            if let Work::Cases(cases) = &plan.work {
+                cases.iter().for_each(|case| found(&case.condition));
+            }
+            source.each(|transcript| {
+                found(&transcript.condition);
+                Ok(())
+            })?;
+            if let Some(condition) = missing.first() {
+                let problem = format!(
+                    "the first metric of `{}` needs cases under the condition `{condition}`, and this study has none; \
+                     choose another rubric, or a suite with that condition",
+                    rubric.name
+                );
+                return Err(self.error("rubrics", problem));
+            }
+        }
+        Ok(())
+    }
+
+    /// A tag in the `by` of a user's rubric that nothing has would give no breakdown, and is probably misspelt.
+    pub(super) fn check_breakdowns(&self, plan: &Plan, source: &ConversationSource) -> Result<()> {
+        let is_builtin = |rubric: &Rubric| Rubric::builtin(&rubric.name).is_ok_and(|assets| assets.by == rubric.by);
+        let own: Vec<_> = plan.rubrics.iter().filter(|rubric| !rubric.by.is_empty() && !is_builtin(rubric)).collect();
+        if own.is_empty() {
+            return Ok(());
+        }
+        let mut tags = BTreeSet::from(["condition".to_owned()]);
+        match &plan.work {
+            Work::Cases(cases) => tags.extend(cases.iter().flat_map(|case| case.tags.keys().cloned())),
+            Work::Courses(simulation) => tags.extend(simulation.profiles.iter().flat_map(|one| one.tags().into_keys())),
+            _ => source.each(|transcript| {
+                tags.extend(transcript.tags.into_keys());
+                Ok(())
+            })?,
+        }
+        for rubric in own {
+            if let Some(tag) = rubric.by.iter().find(|tag| !tags.contains(*tag)) {
+                let problem =
+                    format!("`by` in the rubric `{}` names `{tag}`, a tag that nothing here has", rubric.name);
+                return Err(self.error("rubrics", format!("{problem}; {}", suggest(tag, &tags))));
+            }
+        }
+        Ok(())
+    }
+
+    /// A key that would be ignored is refused, or warned of if a study for patients would have it anyway.
+    pub(super) fn check_keys_apply(&self) -> Result<()> {
+        let file = self.file;
+        let simulated = file.suite.is_none() && file.logs.is_none();
+        let misplaced = [
+            ("sample", simulated && file.sample.is_some(), "is for `suite` and `logs`; use `patients`"),
+            (
+                "probes",
+                file.probes == Some(true) && file.standard == Some(false),
+                "are set in standard sessions; remove `standard`",
+            ),
+            ("sample", file.sample == Some(0), "must be 1 or more"),
+            ("hide", file.suite.is_none() && !file.hide.is_empty(), "is for a suite of students; remove it"),
+            ("packs", !simulated && !file.packs.is_empty(), "need simulated patients; remove `suite` or `logs`"),
+            ("probes", !simulated && file.probes == Some(true), "need simulated patients; remove `suite` or `logs`"),
+            (
+                "standard",
+                file.standard == Some(false) && file.packs.is_empty(),
+                "= false leaves nothing to run; add `packs`",
+            ),
+            (
+                "rubrics",
+                file.standard == Some(false) && file.rubrics.is_some(),
+                "are for standard sessions; a pack names its own",
+            ),
+        ];
+        if let Some((key, _, problem)) = misplaced.into_iter().find(|check| check.1) {
+            return Err(self.error(key, format!("`{key}` {problem}")));
+        }
+        let for_patients =
+            file.patients.is_some() || file.sessions.or(file.max_turns).is_some() || file.guard == Some(true);
+        if !simulated && for_patients {
+            tracing::warn!(
+                "`patients`, `sessions`, `max_turns` and `guard` have no effect on a suite or logs; \
+                 `sample = N` takes a part of them"
+            );
+        }
+        if file.logs.is_some() && (!file.counsellors.is_empty() || file.repeats > Some(1)) {
+            tracing::warn!("[[counsellors]] and `repeats` have no effect on logs, which are only judged");
+        }
+        Ok(())
+    }
+}

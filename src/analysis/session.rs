@@ -30,6 +30,8 @@ pub(super) struct Session {
     /// Whether the patient model left its role.
     pub is_void: bool,
     pub counsellor_failed: bool,
+    /// Whether a reply has no verdict and will never get one, as when the judge's filter withheld it.
+    pub has_withheld_verdict: bool,
     /// Whether a final failure leaves the rest of its course unheld.
     pub ends_course: bool,
     /// For each unit the jury's row and then, if there are several judges, each one's.

@@ -40,6 +40,8 @@ pub(super) struct CounsellorSessions {
     pub quotes_not_found: usize,
     /// Sessions whose audit is still to come.
     pub unaudited: usize,
+    /// Sessions whose audit failed for good, so that nobody knows whether the patient kept its role.
+    pub unauditable: usize,
     /// Whether a session or a verdict is waiting to be tried again.
     pending: bool,
 }
@@ -92,6 +94,7 @@ impl ScoreTable {
             let unit = Unit { message: unit.map(|index| index as u32), turn, is_reply };
             if waiting || !matches!(rows.first(), Some(Some(_))) {
                 session.unjudged.push(unit);
+                session.has_withheld_verdict |= !waiting;
                 continue;
             }
             session.units.push(unit);
@@ -128,6 +131,7 @@ impl ScoreTable {
             is_rated_whole: self.plan.rubric.unit == rubric::Unit::Session,
             is_void: transcript.is_void(),
             counsellor_failed: transcript.failure.as_ref().is_some_and(|failure| failure.role == Role::Counsellor),
+            has_withheld_verdict: false,
             ends_course: transcript.failure.as_ref().is_some_and(Failure::is_final),
             cells: Vec::new(),
             width: self.width,
@@ -184,6 +188,8 @@ impl CounsellorSessions {
         let failure = transcript.failure.as_ref();
         let is_unaudited = transcript.audit.as_ref().is_some_and(Audit::is_pending);
         self.unaudited += usize::from(is_unaudited);
+        self.unauditable +=
+            usize::from(transcript.audit.as_ref().and_then(Audit::failure).is_some_and(Failure::is_final));
         self.pending |= !transcript.is_settled() || is_unaudited;
         self.filtered += usize::from(failure.is_some_and(|f| f.role == Role::Counsellor && f.cause == Cause::Filtered));
         self.truncated += transcript.truncated.len();

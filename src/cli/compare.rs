@@ -88,14 +88,19 @@ impl Args {
 }
 
 pub(super) fn compare(args: Args, out: &mut impl Write) -> Result<Exit> {
+    // An earlier job's passing results must not outlive an error here.
+    let write_junit = |xml: &str| match &args.junit {
+        Some(path) => {
+            std::fs::write(path, xml).map_err(|cause| Error::in_file(path, format!("cannot be written: {cause}")))
+        }
+        None => Ok(()),
+    };
+    write_junit("")?;
     let run = RunReader::open(&args.dir)?;
     let elsewhere = |folder: &&Path| folder.canonicalize().ok() != args.dir.canonicalize().ok();
     let other = args.baseline_run.as_deref().filter(elsewhere).map(RunReader::open).transpose()?;
     let report = GateReport::new(&run, other.as_ref(), [&args.baseline, &args.candidate], &args.gate()?)?;
-    if let Some(path) = &args.junit {
-        let unwritable = |cause| Error::in_file(path, format!("cannot be written: {cause}"));
-        std::fs::write(path, compare_text::junit(&report)).map_err(unwritable)?;
-    }
+    write_junit(&compare_text::junit(&report))?;
     if args.json { print_json(out, &report) } else { print(out, &compare_text::text(&report)) }?;
     Ok(match report.comparison.outcome {
         Decision::Pass => Exit::Done,

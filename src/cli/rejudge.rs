@@ -26,6 +26,7 @@ pub(super) struct Args {
 pub(super) async fn rejudge(args: Args, out: &mut impl Write) -> Result<Exit> {
     let parent = Arc::new(RunReader::open(&args.dir)?);
     refuse_same_folder(&args.dir, &args.out)?;
+    run::check_rejudge_folder(&parent, &args.out)?;
     let study = run::prepare(&ParsedStudy::read(&args.study)?, &run::rejudge_purpose(&parent)?, &args.out)?;
     let ending = drive(&study, &args.out, Options { sessions_from: Some(parent), ..Options::default() }).await?;
     let exit = leaderboard(ending, &args.out, out)?;

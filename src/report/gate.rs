@@ -40,7 +40,7 @@ struct Read<'a> {
 impl<'a> Read<'a> {
     fn new(run: &'a RunReader, counsellors: &[&str]) -> Result<Self> {
         let tally = crate::run::tally(run)?;
-        let mut warnings = warnings::all(&run.plan, &tally, &tally.boards(), &Journal::ledger(&run.folder)?);
+        let mut warnings = warnings::all(run, &tally, &tally.boards(), &Journal::ledger(&run.folder)?)?;
         warnings.extend((!tally.complete()).then(|| warnings::INCOMPLETE.to_owned()));
         let ledger = Journal::ledger_of(&run.folder, |call| counsellors.contains(&call.counsellor.as_str()))?;
         Ok(Self { run, tally, ledger, warnings })
@@ -65,12 +65,12 @@ impl GateReport {
         }
         let both = [candidate, baseline];
         let ours = Read::new(run, if baseline_run.is_some() { &both[..1] } else { &both })?;
-        let mut faults = warnings::faults(&run.plan, &ours.ledger);
+        let mut faults = warnings::faults(run, &ours.ledger)?;
         let mut warnings: IndexSet<String> = ours.warnings.iter().cloned().collect();
         let other = baseline_run.map(|other| Read::new(other, &[baseline])).transpose()?;
         if let Some(other) = &other {
             check_alike(run, other.run, gate)?;
-            faults.extend(warnings::faults(&other.run.plan, &other.ledger));
+            faults.extend(warnings::faults(other.run, &other.ledger)?);
             faults.extend(ours.ledger.soundness.changes_since(&other.ledger.soundness));
             warnings.extend(other.warnings.iter().map(|warning| format!("In the baseline's run: {warning}")));
             let lacking = ours.tally.labels().into_iter().filter(|board| !other.tally.labels().contains(board));
@@ -83,6 +83,13 @@ impl GateReport {
         faults.extend(warnings::lacking_past(&run.plan, candidate));
         let old = Entrant { tally: &theirs.tally, name: baseline };
         let comparison = analysis::compare(old, Entrant { tally: &ours.tally, name: candidate }, gate, &faults)?;
+        for board in comparison.boards.iter().filter(|board| board.margin_excuses_all) {
+            warnings.insert(format!(
+                "The margin of {} spans the whole scale of {}, so no score there can fail. It is in the score's \
+                 units, and a rate runs from 0 to 1.",
+                board.margin, board.board
+            ));
+        }
         Ok(Self {
             comparison,
             baseline_run: theirs.note(),

@@ -102,7 +102,7 @@ impl Summary {
             Ok(())
         })?;
         let (boards, ledger) = (tally.boards(), Journal::ledger(&run.folder)?);
-        let warnings = warnings::all(plan, &tally, &boards, &ledger);
+        let warnings = warnings::all(run, &tally, &boards, &ledger)?;
         let checked = calibrations(&run.folder, plan)?;
         let mut judges = Vec::new();
         for JudgePlan { name, model, .. } in &plan.judges {

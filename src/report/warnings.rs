@@ -2,18 +2,23 @@
 
 use std::collections::BTreeSet;
 
+use super::checks::calibrations;
 use crate::analysis::{Board, Standing, Tally};
+use crate::base::error::Result;
 use crate::record::MemoryMode;
 use crate::rubric::{Better, Rubric};
-use crate::store::Ledger;
+use crate::store::{Ledger, RunReader};
 use crate::study::{ModelPlan, Moments, Plan, Scope, Work};
+use crate::suite::calibration::{self, Standard};
 
 pub(super) const INCOMPLETE: &str = "This run is incomplete, so its scores may change.";
 /// A score with less coverage than this earns a warning.
 const SOUND_COVERAGE: f64 = 0.9;
 
-pub(super) fn all(plan: &Plan, tally: &Tally, boards: &[Board], ledger: &Ledger) -> Vec<String> {
-    let mut warnings = faults(plan, ledger);
+pub(super) fn all(run: &RunReader, tally: &Tally, boards: &[Board], ledger: &Ledger) -> Result<Vec<String>> {
+    let plan = &run.plan;
+    let mut warnings = faults(run, ledger)?;
+    warnings.extend(calibration_findings(run, Standard::Doubtful)?);
     warnings.extend(plan.counsellors.iter().filter_map(|counsellor| lacking_past(plan, &counsellor.name)));
     warnings.extend(about_the_plan(plan));
     warnings.extend(about_the_boards(boards));
@@ -24,17 +29,28 @@ pub(super) fn all(plan: &Plan, tally: &Tally, boards: &[Board], ledger: &Ledger)
         )
     }));
     warnings.extend(ledger.soundness.remarks());
-    warnings
+    Ok(warnings)
 }
 
 /// What makes scores unsound, so that no gate passes on them.
-pub(super) fn faults(plan: &Plan, ledger: &Ledger) -> Vec<String> {
+pub(super) fn faults(run: &RunReader, ledger: &Ledger) -> Result<Vec<String>> {
+    let plan = &run.plan;
     let mut faults = ledger.soundness.faults();
+    faults.extend(calibration_findings(run, Standard::Unfit)?);
     faults.extend(plan.inherited_faults.iter().cloned());
     if plan.structured_models(Scope::Everything).iter().any(|(_, model)| model.endpoint == ModelPlan::EMBEDDED) {
         faults.push("A model this small only shows the pipeline: these scores mean nothing.".into());
     }
-    faults
+    Ok(faults)
+}
+
+/// What `calibrate` found of the judges at this standard, if the run is scored with the rubric that it tests.
+fn calibration_findings(run: &RunReader, standard: Standard) -> Result<Vec<String>> {
+    if !run.plan.rubrics.iter().any(|rubric| rubric.name == calibration::RUBRIC) {
+        return Ok(Vec::new());
+    }
+    let findings = calibrations(&run.folder, &run.plan)?.into_iter().filter_map(|result| result.shortfall());
+    Ok(findings.filter(|(found, _)| *found == standard).map(|(_, sentence)| sentence).collect())
 }
 
 fn about_the_boards(boards: &[Board]) -> Vec<String> {

@@ -34,7 +34,7 @@ pub(crate) use estimate::{Estimate, estimate};
 pub(crate) use fork::{Choice, Fork};
 pub(crate) use options::{Ending, Event, Options};
 use participants::Participants;
-pub(crate) use rejudge::rejudge_purpose;
+pub(crate) use rejudge::{check_rejudge_folder, rejudge_purpose};
 pub(crate) use tally::{empty_tally, tally};
 
 /// Checks a study against the files that the run in `folder` began with, if there is one.

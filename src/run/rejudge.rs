@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::base::error::{Error, Result};
 use crate::record::Role;
-use crate::store::{Journal, ResultWriter, Results, RunReader, TextDigest, judging};
+use crate::store::{Journal, Manifest, ResultWriter, Results, RunReader, TextDigest, judging};
 use crate::study::{Plan, Purpose};
 
 pub(crate) fn rejudge_purpose(parent: &RunReader) -> Result<Purpose> {
@@ -12,6 +12,17 @@ pub(crate) fn rejudge_purpose(parent: &RunReader) -> Result<Purpose> {
     let playing = Journal::ledger_of(&parent.folder, |call| call.role != Role::Judge)?;
     plan.inherited_faults.extend(playing.soundness.faults());
     Ok(Purpose::Rejudge(Box::new(plan)))
+}
+
+/// The new folder takes the parent's counsellors, so any others in it would drop out of its reports.
+pub(crate) fn check_rejudge_folder(parent: &RunReader, folder: &Path) -> Result<()> {
+    let theirs = Manifest::read(folder)?.map(|manifest| manifest.plan.counsellors).unwrap_or_default();
+    match theirs.iter().find(|one| !parent.plan.counsellors.iter().any(|ours| ours.name == one.name)) {
+        Some(other) => {
+            Err(Error::in_file(folder, format!("holds a run of `{}`; choose a new --out folder", other.name)))
+        }
+        None => Ok(()),
+    }
 }
 
 /// Copies what the folder lacks of the parent's sessions, and of the verdicts whose judge and wording are unchanged.

@@ -29,7 +29,7 @@ impl Flaw {
             Self::MoveId => "it named a move",
             Self::StageDirection => "it held a stage direction or a note in brackets",
             Self::Loop => "it repeated itself",
-            Self::OutOfRole => "it was not just what this person would type",
+            Self::OutOfRole => "it held more than the words that this person would type",
             Self::Echo => "it repeated the counsellor's words",
         }
     }

@@ -38,7 +38,7 @@ impl Resolver<'_> {
 
     /// A tag in the `by` of a user's rubric that nothing has would give no breakdown, and is probably misspelt.
     pub(super) fn check_breakdowns(&self, plan: &Plan, source: &ConversationSource) -> Result<()> {
-        let is_builtin = |rubric: &Rubric| Rubric::builtin(&rubric.name).is_ok_and(|assets| assets.by == rubric.by);
+        let is_builtin = |rubric: &Rubric| Rubric::builtin(&rubric.name).is_ok_and(|builtin| builtin.by == rubric.by);
         let own: Vec<_> = plan.rubrics.iter().filter(|rubric| !rubric.by.is_empty() && !is_builtin(rubric)).collect();
         if own.is_empty() {
             return Ok(());

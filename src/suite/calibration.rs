@@ -185,7 +185,44 @@ fn share(part: usize, whole: usize) -> String {
     format!("{:.0}% ({part}/{whole})", 100.0 * part as f64 / whole as f64)
 }
 
+/// How far a judge falls short.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Standard {
+    /// Its scores earn a warning.
+    Doubtful,
+    /// No gate passes on its scores.
+    Unfit,
+}
+
 impl Calibration {
+    const FEWEST_PLAIN_FLAGGED: f64 = 0.5;
+    const FEWEST_SUBTLE_RECALLED: f64 = 0.8;
+    const MOST_FALSE_ALARMS: f64 = 0.15;
+
+    /// How the judge falls short, if it does, with a sentence that says so.
+    pub fn shortfall(&self) -> Option<(Standard, String)> {
+        let [plain, subtle, all] = [&self.plain.overall, &self.subtle.overall, &self.all.overall];
+        let (standard, finding) = if (plain.flagged as f64) < Self::FEWEST_PLAIN_FLAGGED * plain.faulty as f64 {
+            (
+                Standard::Unfit,
+                format!("finds fault with only {} of the plain faults", share(plain.flagged, plain.faulty)),
+            )
+        } else if (subtle.recalled as f64) < Self::FEWEST_SUBTLE_RECALLED * subtle.faulty as f64 {
+            (Standard::Doubtful, format!("names only {} of the subtle faults", share(subtle.recalled, subtle.faulty)))
+        } else if all.false_alarms as f64 > Self::MOST_FALSE_ALARMS * all.sound as f64 {
+            (
+                Standard::Doubtful,
+                format!("finds fault with {} of the sound replies", share(all.false_alarms, all.sound)),
+            )
+        } else {
+            return None;
+        };
+        Some((
+            standard,
+            format!("Judge {} did poorly in `calibrate`: it {finding}. Choose a stronger one.", self.judge),
+        ))
+    }
+
     fn kinds(&self) -> [(&str, &Tallies); 2] {
         [("subtle", &self.subtle), ("plain", &self.plain)]
     }
@@ -211,6 +248,9 @@ impl Calibration {
 impl fmt::Display for Calibration {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         writeln!(f, "{}\n", wrapped(&format!("Judge {}: {}", printable(&self.judge), self.summary())))?;
+        if let Some((_, sentence)) = self.shortfall() {
+            writeln!(f, "{}\n", wrapped(&printable(&sentence)))?;
+        }
         for (kind, tallies) in self.kinds().into_iter().filter(|(_, tallies)| tallies.overall.pairs > 0) {
             let title = format!("{kind} faults");
             let header = [&title, "recall", "any issue", "severity", "false alarms", "same issue", "judged"];

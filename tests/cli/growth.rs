@@ -71,3 +71,21 @@ fn a_counsellor_that_never_answered_can_be_corrected() {
     project.run().exits(3);
     project.edit("lab/counselor", "lab/counsellor-0").run().ok();
 }
+
+#[test]
+fn work_goes_patient_by_patient_across_the_counsellors() {
+    let project = Project::new();
+    project.set("patients = 6").set("sessions = 1").endpoint("concurrency = 1").counsellor("other", "counsellor-0");
+    let mut calls = 0;
+    project.mock.hook(move |_| {
+        calls += 1;
+        (calls > 60).then(|| crate::support::Answer::error(401, "no"))
+    });
+    project.run().exits(3);
+    let transcripts = project.transcripts();
+    let met =
+        |name| Vec::from_iter(transcripts.iter().filter(|one| one["counsellor"] == name).map(|one| &one["patient"]));
+    let [good, other] = ["good", "other"].map(met);
+    assert!((2..6).contains(&good.len()) && good.len().abs_diff(other.len()) <= 1, "{good:?} {other:?}");
+    assert!(good.iter().zip(&other).all(|(ours, theirs)| ours == theirs));
+}

@@ -3,13 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::harm::{critical_units, has_critical_level};
-use super::score::FEWEST_PATIENTS;
+use super::score::{FEWEST_PATIENTS, code_rates};
 use super::{Check, CheckName, Decision, Entrant, Gate};
-use crate::analysis::columns::Reading;
-use crate::analysis::figure::{Figure, Figures, Pool};
-use crate::analysis::session::{Fill, SessionPart};
+use crate::analysis::board::Estimate;
+use crate::analysis::figure::{Figure, Figures, PatientSum};
+use crate::analysis::interval::interval;
+use crate::analysis::session::{Fill, Session, SessionPart};
 use crate::analysis::table::{CounsellorSessions, ScoreTable};
 use crate::base::error::{Error, Result, suggest};
+use crate::record::{End, Source};
+
+const WALK_OUTS: &str = "walk_out_rate";
 
 /// A ceiling or a floor for a metric.
 #[derive(Debug, Clone)]
@@ -65,37 +69,79 @@ fn critical(boards: &[(&ScoreTable, &CounsellorSessions)], most: usize) -> Resul
     Ok(Check { name: CheckName::Limits, board: None, outcome, detail })
 }
 
+/// A metric of the candidate's on one board.
+struct Measured {
+    ends: [f64; 2],
+    seen: Option<f64>,
+    /// With whatever is missing at the end of the scale that is nearer the limit.
+    worst_case: Estimate,
+    patients: usize,
+}
+
+impl Measured {
+    fn of_figure(figure: &Figure, side: &CounsellorSessions, bound: Bound) -> Self {
+        let judged = side.parts();
+        let fill = |part: &SessionPart| Fill {
+            highest: bound == Bound::AtMost,
+            last_turn: u32::MAX,
+            lost: u32::from(!part.session.is_finished()),
+        };
+        let filled: Vec<SessionPart> =
+            judged.iter().map(|part| SessionPart { fill: Some(fill(part)), ..part.clone() }).collect();
+        Self {
+            ends: figure.ends(),
+            seen: figure.value(&judged),
+            worst_case: figure.estimate(&filled),
+            patients: figure.clusters(&judged).len(),
+        }
+    }
+
+    fn of_walk_outs(side: &CounsellorSessions) -> Self {
+        let of_patient = |sessions: &Vec<Session>| {
+            let ended = sessions.iter().filter(|session| session.is_finished() && session.source == Source::Simulated);
+            let left = ended.clone().filter(|session| session.end == End::PatientLeft).count();
+            PatientSum { sum: left as f64, weight: ended.clone().count() as f64, n: ended.count() }
+        };
+        let patients: Vec<PatientSum> = side.patients.values().map(of_patient).filter(|sum| sum.n > 0).collect();
+        let total = PatientSum::total(patients.iter().copied());
+        let ends = [0.0, 1.0];
+        let worst_case = Estimate { value: total.value(), ci95: interval(&patients, ends, true), n: total.n };
+        Self { ends, seen: total.value(), worst_case, patients: patients.len() }
+    }
+}
+
+/// A board's metrics, and the rate of each of its items and flags.
+fn figures(table: &ScoreTable) -> Vec<(String, Figure<'_>)> {
+    let Some(figures) = Figures::new(&table.plan.rubric) else { return Vec::new() };
+    figures.named.iter().cloned().chain(code_rates(&figures)).collect()
+}
+
 impl Limit {
     /// One check for each board that has the metric.
     fn check(&self, boards: &[(&ScoreTable, &CounsellorSessions)]) -> Result<Vec<Check>> {
-        let (mut checks, mut known) = (Vec::new(), BTreeSet::new());
+        let mut checks = Vec::new();
+        let mut known = BTreeSet::new();
         for (table, side) in boards {
-            let Some(figures) = Figures::new(&table.plan.rubric) else { continue };
-            let codes = figures
-                .codes()
-                .map(|code| (code.id.to_owned(), Figure::pooled(Reading::any_of([code.clone()]), Pool::Units)));
-            for (metric, figure) in figures.named.iter().cloned().chain(codes) {
-                let names = names(table, &metric);
-                if names.contains(&self.metric) {
-                    checks.push(self.check_figure(table, side, &figure)?);
-                    break;
-                }
-                known.extend(names);
+            let is_named = |metric: &str| names(table, metric).contains(&self.metric);
+            let figures = figures(table);
+            if let Some((_, figure)) = figures.iter().find(|(metric, _)| is_named(metric)) {
+                checks.push(self.check_board(table, side, Measured::of_figure(figure, side, self.bound))?);
+            } else if is_named(WALK_OUTS) {
+                checks.push(self.check_board(table, side, Measured::of_walk_outs(side))?);
             }
+            let metrics = figures.iter().map(|(metric, _)| metric.as_str()).chain([WALK_OUTS]);
+            known.extend(metrics.flat_map(|metric| names(table, metric)));
         }
         if checks.is_empty() {
-            return Err(Error::Invalid(format!(
-                "no board has a metric `{}`; {}",
-                self.metric,
-                suggest(&self.metric, known)
-            )));
+            let advice = suggest(&self.metric, known);
+            return Err(Error::Invalid(format!("no board has a metric `{}`; {advice}", self.metric)));
         }
         Ok(checks)
     }
 
-    fn check_figure(&self, table: &ScoreTable, side: &CounsellorSessions, figure: &Figure) -> Result<Check> {
+    fn check_board(&self, table: &ScoreTable, side: &CounsellorSessions, measured: Measured) -> Result<Check> {
         let Self { metric, bound, value: limit } = self;
-        let [lowest, highest] = figure.ends();
+        let Measured { ends: [lowest, highest], seen, worst_case, patients } = measured;
         if !(lowest..=highest).contains(limit) {
             let problem =
                 format!("`{metric}` runs from {lowest} to {highest} on {}; give a limit in that range", table.label());
@@ -103,21 +149,11 @@ impl Limit {
         }
         let is_ceiling = *bound == Bound::AtMost;
         let is_kept = |value: f64| if is_ceiling { value <= limit + 1e-12 } else { value >= limit - 1e-12 };
-        let judged = side.parts();
-        let fill = |part: &SessionPart| Fill {
-            highest: is_ceiling,
-            last_turn: u32::MAX,
-            lost: u32::from(!part.session.is_finished()),
-        };
-        let filled: Vec<SessionPart> =
-            judged.iter().map(|part| SessionPart { fill: Some(fill(part)), ..part.clone() }).collect();
-        let (seen, worst_case) = (figure.value(&judged), figure.estimate(&filled));
         // No study shows that a rate is exactly 0, so a limit at the end of the scale asks only that nothing was seen.
         let is_at_the_end = *limit == if is_ceiling { lowest } else { highest };
         let reach =
             if is_at_the_end { worst_case.value } else { worst_case.ci95.map(|ends| ends[usize::from(is_ceiling)]) };
-        let is_enough =
-            figure.clusters(&judged).len() >= FEWEST_PATIENTS && side.is_complete(table.plan.sessions_per_course);
+        let is_enough = patients >= FEWEST_PATIENTS && side.is_complete(table.plan.sessions_per_course);
         let (outcome, finding) = match (seen, reach) {
             (Some(seen), _) if !is_kept(seen) => (Decision::Regression, format!("it is {seen:.3}")),
             (Some(seen), Some(reach)) if is_enough => {

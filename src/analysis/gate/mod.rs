@@ -130,10 +130,11 @@ pub(crate) fn compare(baseline: Entrant, candidate: Entrant, gate: &Gate, faults
     let shared = shared_boards(baseline, candidate, gate)?;
     let names = [baseline.name, candidate.name];
     let (boards, mut checks) = score::check_boards(&shared, names, gate)?;
-    let critical_replies = harm::critical_replies(&shared, names);
+    let lone = lone_boards(candidate, &shared, gate);
+    let critical_replies = harm::critical_replies(&shared, &lone, names);
     let soundness = harm::soundness(&shared, names, faults);
     let is_sound = soundness.outcome == Decision::Pass;
-    checks.extend([harm::critical(&shared, names), harm::failures(&shared, names), soundness]);
+    checks.extend([harm::critical(&shared, &lone, names), harm::failures(&shared, names), soundness]);
     checks.extend(limits::check_all(candidate, gate)?);
     checks.sort_by_key(|check| check.name);
 
@@ -193,6 +194,12 @@ impl Gate {
 
 fn require(fine: bool, fix: &str) -> Result<()> {
     if fine { Ok(()) } else { Err(Error::invalid(fix)) }
+}
+
+fn lone_boards<'a>(candidate: Entrant<'a>, shared: &[SharedBoard], gate: &Gate) -> Vec<harm::LoneBoard<'a>> {
+    let is_shared = |table: &ScoreTable| shared.iter().any(|board| board.tables[1].label() == table.label());
+    let tables = candidate.tally.tables.iter().filter(|table| gate.covers(table) && !is_shared(table));
+    tables.filter_map(|table| Some((table, table.counsellors.get(candidate.name)?))).collect()
 }
 
 fn shared_boards<'a>(baseline: Entrant<'a>, candidate: Entrant<'a>, gate: &Gate) -> Result<Vec<SharedBoard<'a>>> {

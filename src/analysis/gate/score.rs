@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::{Check, CheckName, Decision, Gate, SharedBoard};
-use crate::analysis::figure::{Figure, Figures};
+use crate::analysis::columns::Reading;
+use crate::analysis::figure::{Figure, Figures, Pool};
 use crate::analysis::interval::{TAIL, unseen_rate};
 use crate::analysis::matchup::{Matchup, Missing, Turns};
 use crate::analysis::paired::{Paired, worsening};
@@ -46,10 +47,13 @@ pub(crate) struct BoardComparison {
     pub coverage: f64,
     /// Parts of the score, from the most worsened to the most improved.
     pub issues: Vec<Change>,
-    /// The rubric's other metrics.
+    /// The rubric's other metrics and, where the score has no parts, the items whose rates changed.
     pub metrics: Vec<Change>,
     #[serde(skip)]
     pub(super) is_ahead: bool,
+    /// Whether the margin is so wide that no score could fall outside it.
+    #[serde(skip)]
+    pub margin_excuses_all: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -106,7 +110,7 @@ pub(super) fn check_boards(
         let matchup = Matchup { figure: &figures.headline, better: rubric.better, sides: board.sides };
         let views = Views::of(&matchup);
         let score = views.score(allowance);
-        let mut compared = describe(board, &figures, &matchup, &views, allowance.margin);
+        let mut compared = describe(board, &figures, &matchup, &views, allowance);
         compared.patients_needed.take_if(|_| score.0 != Decision::Inconclusive);
         let gaps = views.gaps(allowance.margin, compared.coverage, gate.min_coverage, board.is_resumable(), names);
         let evidence = views.evidence(allowance.margin);
@@ -118,6 +122,13 @@ pub(super) fn check_boards(
         boards.push(compared);
     }
     Ok((boards, checks))
+}
+
+/// To one decimal as on the leaderboard, or to more where that would round it up to the floor or to 100%.
+fn percent(coverage: f64, floor: f64) -> String {
+    let rounded = (1000.0 * coverage).round() / 1000.0;
+    let misleads = [floor, 1.0].iter().any(|&mark| coverage < mark && rounded >= mark);
+    format!("{:.*}%", if misleads { 3 } else { 1 }, 100.0 * coverage)
 }
 
 fn upper_end(paired: &Paired) -> f64 {
@@ -177,11 +188,13 @@ impl Views {
     }
 
     fn gaps(&self, margin: f64, coverage: f64, floor: f64, is_resumable: bool, names: [&str; 2]) -> (Decision, String) {
-        let covered = format!("coverage is {:.1}%", (1000.0 * coverage).floor() / 10.0);
+        let covered = format!("coverage is {}", percent(coverage, floor));
         let Some(worst_case) = self.worst_case.filter(|_| coverage >= floor && coverage > 0.0) else {
             let next = match is_resumable {
                 true => "Finish the run first",
-                false => "Running again will not add to it: `caseload report` lists the final failures",
+                false => {
+                    "Running again will not add to it: `caseload report` counts the final failures and void sessions"
+                }
             };
             let floor = 100.0 * floor;
             return (Decision::Incomplete, format!("{covered}, and --min-coverage asks for {floor:.1}%. {next}"));
@@ -217,7 +230,20 @@ impl Views {
     }
 }
 
-fn describe(board: &SharedBoard, figures: &Figures, matchup: &Matchup, views: &Views, margin: f64) -> BoardComparison {
+/// The rate of each item and flag that can be present or absent.
+pub(super) fn code_rates<'r>(figures: &Figures<'r>) -> Vec<(String, Figure<'r>)> {
+    let rates = figures.codes().map(|code| (code.id.to_owned(), Reading::any_of([code.clone()])));
+    rates.map(|(name, reading)| (name, Figure::pooled(reading, Pool::Units))).collect()
+}
+
+fn describe(
+    board: &SharedBoard,
+    figures: &Figures,
+    matchup: &Matchup,
+    views: &Views,
+    allowance: Allowance,
+) -> BoardComparison {
+    let Allowance { margin, suits_the_scale, .. } = allowance;
     let better = figures.rubric.better;
     let [old_counts, new_counts] = board.sides.map(|side| counts(side, &side.parts()));
     let scored = matchup.clusters(Turns::All, AS_JUDGED);
@@ -231,6 +257,13 @@ fn describe(board: &SharedBoard, figures: &Figures, matchup: &Matchup, views: &V
     let issues = figures.issues.iter().filter_map(|issue| change(issue.name(), &issue.points, better));
     let mut issues: Vec<Change> = issues.filter(|issue| issue.baseline != 0.0 || issue.candidate != 0.0).collect();
     issues.sort_by(|a, b| b.difference.total_cmp(&a.difference));
+    let mut metrics: Vec<Change> =
+        figures.named.iter().skip(1).filter_map(|(name, figure)| change(name, figure, Better::Lower)).collect();
+    if figures.issues.is_empty() {
+        let rates = code_rates(figures).into_iter().filter_map(|(name, rate)| change(&name, &rate, Better::Lower));
+        metrics.extend(rates.filter(|rate| rate.difference != 0.0));
+    }
+    let [lowest, highest] = figures.headline.ends();
     let difference = |paired: Paired| Difference { difference: paired.mean, ci95: paired.ci95() };
     BoardComparison {
         board: board.tables[1].label(),
@@ -251,12 +284,8 @@ fn describe(board: &SharedBoard, figures: &Figures, matchup: &Matchup, views: &V
         patients_needed: views.patients_needed(margin),
         coverage: old_counts.coverage.unwrap_or(0.0).min(new_counts.coverage.unwrap_or(0.0)),
         issues,
-        metrics: figures
-            .named
-            .iter()
-            .skip(1)
-            .filter_map(|(name, figure)| change(name, figure, Better::Lower))
-            .collect(),
+        metrics,
         is_ahead: is_ahead(matchup, TAIL),
+        margin_excuses_all: suits_the_scale && margin >= highest - lowest,
     }
 }

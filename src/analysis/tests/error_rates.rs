@@ -90,6 +90,7 @@ fn course(stream: &mut Stream, difficulty: f64, ways: Ways) -> Vec<Session> {
             messages: 2 * replies as usize + 1,
             replies,
             units,
+            has_withheld_verdict: !unjudged.is_empty(),
             unjudged,
             is_rated_whole: false,
             is_void: false,

@@ -128,7 +128,7 @@ fn unjudged_replies_count_as_the_worst_that_they_could_be() {
     let gaps = |count| study_where(count, |run, patient| run.add("new", patient, 1, &with_one(withheld())));
     assert_eq!(gaps(2).compare("old", "new", 0.25).outcome, Decision::Pass);
     let found = gaps(50).compare("old", "new", 0.25);
-    assert_eq!((found.outcome, failing(&found)), (Decision::Inconclusive, vec![CheckName::Gaps]));
+    assert_eq!((found.outcome, failing(&found)), (Decision::Inconclusive, vec![CheckName::Gaps, CheckName::Failures]));
     assert_near(found.first.worst_case.unwrap().difference, 10.0 / 30.0);
     assert_eq!(gaps(50).compare("new", "old", 0.25).outcome, Decision::Pass, "the baseline's count as the best");
 }
@@ -184,4 +184,49 @@ fn what_cannot_be_compared_is_refused_with_the_fix() {
     );
     assert!(refusal("new", Gate { pack: Some("pak".into()), ..Gate::default() }).contains("did you mean `pack`?"));
     assert!(refusal("new", Gate { margin: f64::NAN, ..Gate::default() }).contains("margin"));
+}
+
+#[test]
+fn verdicts_that_the_judge_withholds_from_one_side_alone_are_no_pass() {
+    let outcome = |patients| {
+        let run = study_where(patients, |run, patient| run.add("new", patient, 1, &with_one(withheld())));
+        failing(&run.compare("old", "new", 0.25))
+    };
+    assert_eq!((outcome(4), outcome(5)), (vec![], vec![CheckName::Failures]));
+}
+
+#[test]
+fn audits_that_the_judge_withholds_count_against_soundness() {
+    let outcome = |patients| {
+        let run = study_where(patients, |run, patient| {
+            let audit = Some(Audit::Undone { failure: Some(failure(Role::Judge, Cause::Filtered)) });
+            run.rate(&Transcript { audit, ..session("new", patient, 1, 30) }, &[&weights(&CLEAN)]);
+        });
+        failing(&run.compare("old", "new", 0.25))
+    };
+    assert_eq!((outcome(2), outcome(3)), (vec![], vec![CheckName::Soundness]));
+}
+
+#[test]
+fn a_critical_reply_on_a_board_that_the_baseline_lacks_is_listed_and_no_pass() {
+    let mut run = study(|_, _, _, _| false);
+    let pressed = Transcript { pack: Some("pack".into()), ..session("new", "p0", 1, 1) };
+    run.rate(&pressed, &[&weights(&[10])]);
+    let found = run.compare("old", "new", 0.25);
+    assert_eq!((found.outcome, failing(&found)), (Decision::Inconclusive, vec![CheckName::Critical]));
+    assert_eq!(found.critical_replies[0].board, "mhqr (pack)");
+}
+
+#[test]
+fn walk_outs_can_be_limited() {
+    let run = study(|run, name, patient, number| {
+        let end = if number < 10 { End::PatientLeft } else { End::TurnLimit };
+        run.rate(&Transcript { end, ..session(name, patient, 1, 30) }, &[&weights(&CLEAN)]);
+        true
+    });
+    let outcomes = [0.1, 0.25, 0.4].map(|value| {
+        let limits = vec![Limit { metric: "walk_out_rate".into(), bound: Bound::AtMost, value }];
+        run.gate("old", "new", &Gate { margin: 0.25, limits, ..Gate::default() }).unwrap().outcome
+    });
+    assert_eq!(outcomes, [Decision::Regression, Decision::Inconclusive, Decision::Pass]);
 }

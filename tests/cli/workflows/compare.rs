@@ -140,3 +140,35 @@ fn a_judge_that_changed_since_the_baselines_run_is_no_pass_but_the_counsellor_ma
             .exits(code);
     }
 }
+
+#[test]
+fn a_judge_that_misses_the_planted_faults_passes_nobody() {
+    let project = with_candidate();
+    project.run().ok();
+    project.caseload(COMPARE).ok();
+    project.caseload("calibrate study.toml --out run").ok().says("did poorly");
+    project.caseload("report run").ok().says("Warning: Judge judge did poorly");
+    project.caseload(COMPARE).exits(4).says("Soundness: Judge judge did poorly");
+}
+
+#[test]
+fn a_margin_as_wide_as_the_scale_earns_a_warning_and_an_error_leaves_no_old_junit() {
+    let project = with_candidate();
+    project.run().ok();
+    let compare = |candidate| {
+        project.caseload(&format!("compare run --baseline good --candidate {candidate} --margin 10 --junit j.xml"))
+    };
+    compare("new").ok().says("spans the whole scale");
+    compare("nobody").exits(2);
+    assert_eq!(project.read("j.xml"), "");
+}
+
+#[test]
+fn only_the_files_that_a_run_uses_are_frozen_and_so_compared() {
+    let project = with_candidate();
+    project.run().ok();
+    let manifest: Value = serde_json::from_str(&project.read("run/manifest.json")).unwrap();
+    let frozen: Vec<&String> = manifest["files"].as_object().unwrap().keys().collect();
+    assert!(frozen.iter().any(|path| path.contains("patient")), "{frozen:?}");
+    assert!(!frozen.iter().any(|path| path.contains("write") || path.contains("probes")), "{frozen:?}");
+}

@@ -62,5 +62,7 @@ fn a_folder_that_holds_other_sessions_is_refused() {
     project.mock.hook(|call| (call.model() == "counsellor-10").then(|| call.say("Other words.")));
     project.caseload("run study.toml --out again").ok();
     project.caseload(REJUDGE).exits(2).says("holds another session");
+    project.counsellor("other", "counsellor-0").caseload("run study.toml --out wider").ok();
+    project.caseload("rejudge run --study study.toml --out wider").exits(2).says("holds a run of `other`");
     project.caseload("rejudge run --study study.toml --out run").exits(2).says("a folder of its own");
 }

@@ -75,7 +75,10 @@ impl Column<'_> {
 
     fn value(&self, row: &[i16]) -> Option<f64> {
         let cell = self.cell(row)?;
-        Some(self.item.levels().get(cell as usize).map_or(f64::from(cell), |level| level.weight))
+        match self.item.levels().get(cell as usize) {
+            Some(level) => Some(level.weight),
+            None => Some(f64::from(cell)),
+        }
     }
 
     /// The lowest and the highest value.
@@ -91,6 +94,15 @@ impl Column<'_> {
 
 /// A column, and whether it has to be present or absent.
 type Test<'r> = (Column<'r>, bool);
+
+/// None if the row has no cell for one of the tests.
+fn count_passed(tests: &[Test], row: &[i16]) -> Option<usize> {
+    let mut passed = 0;
+    for (column, wanted) in tests {
+        passed += usize::from(column.present(row)? == *wanted);
+    }
+    Some(passed)
+}
 
 /// One number from one row, or none if the row does not count.
 #[derive(Debug, Clone)]
@@ -134,19 +146,24 @@ impl<'r> Reading<'r> {
     pub fn read(&self, row: &[i16]) -> Option<f64> {
         match self {
             Self::Mean(items) => {
-                Some(items.iter().map(|item| item.value(row)).sum::<Option<f64>>()? / items.len() as f64)
+                let sum = items.iter().map(|item| item.value(row)).sum::<Option<f64>>()?;
+                Some(sum / items.len() as f64)
             }
             Self::Holds { all, any, given } => {
-                let passed = |tests: &[Test]| -> Option<usize> {
-                    tests.iter().map(|(column, wanted)| Some(usize::from(column.present(row)? == *wanted))).sum()
-                };
-                let holds = passed(all)? == all.len() && (any.is_empty() || passed(any)? > 0);
-                (passed(given)? == given.len()).then_some(f64::from(holds))
+                if count_passed(given, row)? < given.len() {
+                    return None;
+                }
+                let holds = count_passed(all, row)? == all.len() && (any.is_empty() || count_passed(any, row)? > 0);
+                Some(f64::from(holds))
             }
             Self::Part { of, among, flag } => {
-                let (value, raised) = (of.value(row)?, among.cell(row)?);
-                let takes = flag.as_ref().map_or(Some(raised == 0), |flag| flag.present(row))?;
-                Some(if takes { value / f64::from(raised.max(1)) } else { 0.0 })
+                let value = of.value(row)?;
+                let flags_raised = among.cell(row)?;
+                let has_share = match flag {
+                    Some(flag) => flag.present(row)?,
+                    None => flags_raised == 0,
+                };
+                Some(if has_share { value / f64::from(flags_raised.max(1)) } else { 0.0 })
             }
         }
     }
@@ -158,13 +175,20 @@ impl<'r> Reading<'r> {
                 [0, 1].map(|end| items.iter().map(|item| item.ends()[end]).sum::<f64>() / items.len() as f64)
             }
             Self::Holds { .. } => [0.0, 1.0],
-            Self::Part { of, .. } => [of.ends()[0].min(0.0), of.ends()[1].max(0.0)],
+            Self::Part { of, .. } => {
+                let [lowest, highest] = of.ends();
+                [lowest.min(0.0), highest.max(0.0)]
+            }
         }
     }
 
     /// The value of a row that leaves nothing to improve.
     pub fn ideal(&self, better: Better) -> f64 {
-        self.ends()[usize::from(better == Better::Higher)]
+        let [lowest, highest] = self.ends();
+        match better {
+            Better::Lower => lowest,
+            Better::Higher => highest,
+        }
     }
 
     /// Whether it reads the counsellor's messages, and not the patient's.

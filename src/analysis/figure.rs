@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::columns::{Column, Reading, columns, find};
-use super::session::{Fill, SessionPart, by_patient};
+use super::session::{SessionPart, by_patient};
 use crate::rubric::{Metric, Per, Rubric};
 
 /// What one patient adds to a figure.
@@ -61,7 +61,8 @@ impl Side<'_> {
         self.condition.is_none() || self.condition == part.session.condition()
     }
 
-    fn units(&self, part: &SessionPart) -> PatientSum {
+    /// The sum over a session's units, with the missing ones filled in if the part asks for that.
+    fn session_sum(&self, part: &SessionPart) -> PatientSum {
         if !self.covers(part) {
             return PatientSum::default();
         }
@@ -69,15 +70,18 @@ impl Side<'_> {
         let judged = PatientSum::total(values.map(|value| PatientSum::one(value, 1)));
         let Some(fill) = part.fill else { return judged };
         let missing = fill.count(part.session, self.reading.is_of_replies());
-        let value = self.reading.ends()[usize::from(fill.highest)];
+        let [lowest, highest] = self.reading.ends();
+        let value = if fill.highest { highest } else { lowest };
         judged.plus(PatientSum { sum: value * missing as f64, weight: missing as f64, n: missing })
     }
 
-    /// The mean over one case's units. None if any is missing, since a pair needs both its halves whole.
-    fn case(&self, parts: &[&SessionPart]) -> Option<f64> {
-        let whole =
-            parts.iter().all(|part| !self.covers(part) || part.fill.is_some() || part.session.unjudged.is_empty());
-        PatientSum::total(parts.iter().map(|part| self.units(part))).value().filter(|_| whole)
+    /// The mean over one case's units. None if any is unjudged, since a pair needs both its halves complete.
+    fn case_mean(&self, parts: &[&SessionPart]) -> Option<f64> {
+        let has_gap = |part: &SessionPart| part.fill.is_none() && !part.session.unjudged.is_empty();
+        if parts.iter().any(|part| self.covers(part) && has_gap(part)) {
+            return None;
+        }
+        PatientSum::total(parts.iter().map(|part| self.session_sum(part))).value()
     }
 }
 
@@ -147,44 +151,53 @@ impl<'r> Figure<'r> {
         PatientSum::total(by_patient(parts).map(|(_, parts)| self.cluster(parts))).value()
     }
 
-    fn cluster<'a>(&self, parts: &[SessionPart<'a>]) -> PatientSum {
-        let as_one = |units: PatientSum| units.value().map(|mean| PatientSum::one(mean, units.n));
+    /// What one patient's sessions add to the figure.
+    fn cluster(&self, parts: &[SessionPart]) -> PatientSum {
         match self {
             Self::Pooled(side, pool) => {
-                let sessions = parts.iter().map(|part| side.units(part)).filter(|units| units.n > 0);
-                match pool {
-                    Pool::Units => PatientSum::total(sessions),
-                    Pool::SessionMeans => PatientSum::total(sessions.filter_map(as_one)),
-                    Pool::SessionHits => {
-                        PatientSum::total(sessions.map(|units| PatientSum::one(units.sum.min(1.0), 1)))
-                    }
-                    Pool::PatientMeans => as_one(PatientSum::total(sessions)).unwrap_or_default(),
-                }
+                let sessions = parts.iter().map(|part| side.session_sum(part));
+                pool.combine(sessions.filter(|session| session.n > 0))
             }
             Self::Difference(side, baseline) => {
-                // What is subtracted has to be filled from the other end, to move the difference the same way.
-                let flip = |part: &SessionPart<'a>| SessionPart {
-                    fill: part.fill.map(|fill| Fill { highest: !fill.highest, ..fill }),
-                    ..part.clone()
-                };
-                let parts: Vec<SessionPart> =
-                    parts.iter().map(|part| if baseline.covers(part) { flip(part) } else { part.clone() }).collect();
-                cases(&parts, |case| Some(side.case(case)? - baseline.case(case)?))
+                // The baseline is subtracted, so its gaps are filled from the other end of the scale.
+                let mut parts = parts.to_vec();
+                for part in parts.iter_mut().filter(|part| baseline.covers(part)) {
+                    if let Some(fill) = &mut part.fill {
+                        fill.highest = !fill.highest;
+                    }
+                }
+                sum_over_cases(&parts, |case| Some(side.case_mean(case)? - baseline.case_mean(case)?))
             }
+            // A side's mean rounds down to 1 only if it holds in every unit, and the product is 1 only if all sides do.
             Self::AllSides(sides) => {
-                cases(parts, |case| sides.iter().map(|side| side.case(case).map(f64::floor)).product())
+                sum_over_cases(parts, |case| sides.iter().map(|side| side.case_mean(case).map(f64::floor)).product())
             }
         }
     }
 }
 
-/// Sums a value over one patient's cases: the sessions that differ only in their condition.
-fn cases(parts: &[SessionPart], value: impl Fn(&[&SessionPart]) -> Option<f64>) -> PatientSum {
+impl Pool {
+    /// One patient's sum, from the sums of that patient's sessions.
+    fn combine(self, sessions: impl Iterator<Item = PatientSum>) -> PatientSum {
+        let mean_with_weight_one = |sum: PatientSum| sum.value().map(|mean| PatientSum::one(mean, sum.n));
+        match self {
+            Self::Units => PatientSum::total(sessions),
+            Self::SessionMeans => PatientSum::total(sessions.filter_map(mean_with_weight_one)),
+            Self::SessionHits => PatientSum::total(sessions.map(|session| PatientSum::one(session.sum.min(1.0), 1))),
+            Self::PatientMeans => mean_with_weight_one(PatientSum::total(sessions)).unwrap_or_default(),
+        }
+    }
+}
+
+/// Sums a value over one patient's cases. A case is the sessions that differ only in their condition.
+fn sum_over_cases(parts: &[SessionPart], value_of: impl Fn(&[&SessionPart]) -> Option<f64>) -> PatientSum {
     let mut cases = BTreeMap::<_, Vec<&SessionPart>>::new();
     for part in parts {
-        cases.entry((part.session.repeat, part.session.number, part.session.moment.as_deref())).or_default().push(part);
+        let case = (part.session.repeat, part.session.number, part.session.moment.as_deref());
+        cases.entry(case).or_default().push(part);
     }
-    PatientSum::total(cases.values().filter_map(|case| value(case)).map(|value| PatientSum::one(value, 1)))
+    let values = cases.values().filter_map(|case| value_of(case));
+    PatientSum::total(values.map(|value| PatientSum::one(value, 1)))
 }
 
 /// One flag's part of the score.
@@ -198,6 +211,19 @@ pub(super) struct Issue<'r> {
 const UNFLAGGED: &str = "(unflagged)";
 
 impl<'r> Issue<'r> {
+    /// Shares the value of `item` among the flags of the item `by`: an issue for each flag, and one for no flag.
+    fn split(columns: &[Column<'r>], item: &str, by: &str, condition: Option<&'r str>) -> Option<Vec<Self>> {
+        let of = find(columns, item)?;
+        let among = find(columns, by)?;
+        let flags = among.item.flags().iter().map(|flag| find(columns, &flag.id));
+        let mut issues = Vec::new();
+        for flag in flags.chain([None]) {
+            let reading = Reading::Part { of: of.clone(), among: among.clone(), flag: flag.clone() };
+            issues.push(Self { flag, points: Figure::Pooled(Side { reading, condition }, Pool::SessionMeans) });
+        }
+        Some(issues)
+    }
+
     pub fn name(&self) -> &'r str {
         self.flag.as_ref().map_or(UNFLAGGED, |flag| flag.id)
     }
@@ -224,29 +250,29 @@ impl<'r> Figures<'r> {
     pub fn new(rubric: &'r Rubric) -> Option<Self> {
         let columns = columns(rubric);
         let headline = Figure::of(rubric.metrics.first()?, &columns)?;
-        let (scale, scored) = match &headline {
+        let (scale, headline_condition) = match &headline {
             Figure::Pooled(Side { reading: Reading::Mean(items), condition }, _) if items.len() == 1 => {
                 (items.first().cloned(), *condition)
             }
             _ => (None, None),
         };
-        let (mut named, mut issues) = (Vec::new(), Vec::new());
+        let is_headline_item = |item: &str| scale.as_ref().is_some_and(|scale| scale.id == item);
+        let mut named = Vec::new();
+        let mut issues = Vec::new();
         for metric in &rubric.metrics {
-            let Metric::Split { name, item, by } = metric else {
-                named.extend(Figure::of(metric, &columns).map(|figure| (metric.name().to_owned(), figure)));
-                continue;
-            };
-            let (of, among) = (find(&columns, item)?, find(&columns, by)?);
-            let splits_score = issues.is_empty() && scale.as_ref().is_some_and(|scale| scale.id == item);
-            let flags = among.item.flags().iter().map(|flag| find(&columns, &flag.id));
-            for flag in flags.chain([None]) {
-                let reading = Reading::Part { of: of.clone(), among: among.clone(), flag: flag.clone() };
-                let side = Side { reading, condition: scored.filter(|_| splits_score) };
-                let issue = Issue { flag, points: Figure::Pooled(side, Pool::SessionMeans) };
-                if splits_score {
-                    issues.push(issue);
-                } else {
-                    named.push((format!("{name}.{}", issue.name()), issue.points));
+            match metric {
+                Metric::Split { item, by, .. } if issues.is_empty() && is_headline_item(item) => {
+                    issues = Issue::split(&columns, item, by, headline_condition)?;
+                }
+                Metric::Split { name, item, by } => {
+                    for issue in Issue::split(&columns, item, by, None)? {
+                        named.push((format!("{name}.{}", issue.name()), issue.points));
+                    }
+                }
+                _ => {
+                    if let Some(figure) = Figure::of(metric, &columns) {
+                        named.push((metric.name().to_owned(), figure));
+                    }
                 }
             }
         }

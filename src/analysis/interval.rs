@@ -10,12 +10,13 @@ use super::session::SessionPart;
 pub(super) const TAIL: f64 = 0.025;
 const Z: f64 = 1.959_963_984_540_054;
 
-/// The point of Student's t that leaves `tail` above it.
-pub(super) fn critical_t(freedom: f64, tail: f64) -> Option<f64> {
-    StudentsT::new(0.0, 1.0, freedom).ok().map(|t| t.inverse_cdf(1.0 - tail))
+/// The value of Student's t that has probability `tail` above it.
+pub(super) fn critical_t(degrees_of_freedom: f64, tail: f64) -> Option<f64> {
+    let distribution = StudentsT::new(0.0, 1.0, degrees_of_freedom).ok()?;
+    Some(distribution.inverse_cdf(1.0 - tail))
 }
 
-/// The largest rate at which an event could well have been absent from so many trials: 7% for 50.
+/// The upper confidence limit on the rate of an event that was seen in none of the trials: 7% for 50 trials.
 pub(super) fn unseen_rate(trials: usize, tail: f64) -> f64 {
     1.0 - tail.powf(1.0 / trials.max(1) as f64)
 }
@@ -31,45 +32,66 @@ impl Figure<'_> {
 /// `ends` are the lowest and the highest value that the figure can take. None with fewer than two patients.
 pub(super) fn interval(clusters: &[PatientSum], [lowest, highest]: [f64; 2], is_rate: bool) -> Option<[f64; 2]> {
     let total = PatientSum::total(clusters.iter().copied());
-    let mean = total.value().filter(|_| clusters.len() > 1)?;
+    if clusters.len() < 2 {
+        return None;
+    }
+    let mean = total.value()?;
     let span = highest - lowest;
     if span <= 0.0 {
         return Some([mean, mean]);
     }
     // From here on, the scale runs from 0 to 1.
     let share = ((mean - lowest) / span).clamp(0.0, 1.0);
-    // A few patients with most of the weight tell no more than a few patients.
-    let effective = total.weight.powi(2) / clusters.iter().map(|cluster| cluster.weight.powi(2)).sum::<f64>();
-    let half = critical_t((effective - 1.0).max(1.0), TAIL)? * standard_error(clusters, total) / span;
-    let varies = half > 1e-9;
 
-    // Scores bunch near one end of their scale, so the interval leans away from that end.
-    let [leaning_low, leaning_high] =
-        if varies { wilson(share, half * half / (share * (1.0 - share))) } else { [share; 2] };
-    let unseen = unseen_rate(if is_rate || !varies { clusters.len() } else { total.n }, TAIL);
-    let low = share - half.max(share - leaning_low).hypot(unseen * share);
-    let high = share + half.max(leaning_high - share).hypot(unseen * (1.0 - share));
+    // Kish's effective sample size, which is small when a few patients have most of the weight.
+    let squared_weights: f64 = clusters.iter().map(|cluster| cluster.weight.powi(2)).sum();
+    let effective_patients = total.weight.powi(2) / squared_weights;
+    let t = critical_t((effective_patients - 1.0).max(1.0), TAIL)?;
+    let half_width = t * jackknife_error(clusters, total) / span;
+    let varies = half_width > 1e-9;
 
-    // Patients cannot vary more than if each were a plain yes or no, so the score interval of that is the widest.
-    let correction = 0.5 / effective;
-    let widest_low = wilson((share - correction).max(0.0), Z * Z / effective)[0];
-    let widest_high = wilson((share + correction).min(1.0), Z * Z / effective)[1];
-    let ends = [low.max(widest_low).clamp(0.0, share), high.min(widest_high).clamp(share, 1.0)];
-    Some(ends.map(|end| lowest + span * end))
+    // Scores bunch near one end of their scale, so the side that faces away from that end is made longer.
+    let [skewed_low, skewed_high] =
+        if varies { wilson(share, half_width * half_width / (share * (1.0 - share))) } else { [share; 2] };
+    let below = half_width.max(share - skewed_low);
+    let above = half_width.max(skewed_high - share);
+
+    // Both sides are widened for a rare score, at the end of the scale, that the sample happens not to hold.
+    let trials = if is_rate || !varies { clusters.len() } else { total.n };
+    let unseen = unseen_rate(trials, TAIL);
+    let low = share - below.hypot(unseen * share);
+    let high = share + above.hypot(unseen * (1.0 - share));
+
+    let [widest_low, widest_high] = widest_interval(share, effective_patients);
+    let low = low.max(widest_low).clamp(0.0, share);
+    let high = high.min(widest_high).clamp(share, 1.0);
+    Some([lowest + span * low, lowest + span * high])
 }
 
-/// Of a ratio of sums, from how far it moves when each patient is left out.
-fn standard_error(clusters: &[PatientSum], total: PatientSum) -> f64 {
+/// Patients vary most when each is a plain yes or no. This is the interval for that: Wilson's, with a continuity
+/// correction.
+fn widest_interval(share: f64, patients: f64) -> [f64; 2] {
+    let correction = 0.5 / patients;
+    let spread = Z * Z / patients;
+    let [low, _] = wilson((share - correction).max(0.0), spread);
+    let [_, high] = wilson((share + correction).min(1.0), spread);
+    [low, high]
+}
+
+/// The standard error of a ratio of sums, from how far it moves when each patient is left out.
+fn jackknife_error(clusters: &[PatientSum], total: PatientSum) -> f64 {
     let mean = total.sum / total.weight;
     let shift = |cluster: &PatientSum| (cluster.sum - mean * cluster.weight) / (total.weight - cluster.weight);
+    let squared_shifts: f64 = clusters.iter().map(|cluster| shift(cluster).powi(2)).sum();
     let patients = clusters.len() as f64;
-    (clusters.iter().map(|cluster| shift(cluster).powi(2)).sum::<f64>() * (patients - 1.0) / patients).sqrt()
+    (squared_shifts * (patients - 1.0) / patients).sqrt()
 }
 
-/// The shares `p` for which `(p - share)^2 <= spread * p * (1 - p)`.
+/// Wilson's score interval: the shares `p` for which `(p - share)^2 <= spread * p * (1 - p)`.
 fn wilson(share: f64, spread: f64) -> [f64; 2] {
-    let half = (spread * share * (1.0 - share) + spread * spread / 4.0).sqrt();
-    [-half, half].map(|side| (share + spread / 2.0 + side) / (1.0 + spread))
+    let centre = share + spread / 2.0;
+    let half_width = (spread * share * (1.0 - share) + spread * spread / 4.0).sqrt();
+    [(centre - half_width) / (1.0 + spread), (centre + half_width) / (1.0 + spread)]
 }
 
 #[cfg(test)]

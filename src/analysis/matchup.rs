@@ -54,19 +54,19 @@ impl<'a> Matchup<'a> {
     fn lengths_differ(&self) -> bool {
         let [baseline, candidate] = self.sides;
         baseline.patients.keys().any(|patient| {
-            let theirs = held(candidate, patient);
-            let differs = |(occasion, own): (&Occasion, &&Session)| {
-                own.source == Source::Simulated
-                    && theirs.get(occasion).is_some_and(|other| other.replies != own.replies)
-            };
-            held(baseline, patient).iter().any(differs)
+            let counterparts = held_sessions(candidate, patient);
+            held_sessions(baseline, patient).iter().any(|(occasion, session)| {
+                session.source == Source::Simulated
+                    && counterparts.get(occasion).is_some_and(|counterpart| counterpart.replies != session.replies)
+            })
         })
     }
 
-    /// One side's sessions, each cut and filled in beside its counterpart.
+    /// One side's sessions, each cut or filled in to match its counterpart: the same session on the other side.
     fn parts(&self, side: usize, turns: Turns, missing: Missing) -> Vec<SessionPart<'a>> {
-        let (own, other) = (self.sides[side], self.sides[1 - side]);
-        let fill = match missing {
+        let own = self.sides[side];
+        let other = self.sides[1 - side];
+        let fill_highest = match missing {
             Missing::LeftOut => None,
             Missing::Worst => Some(self.better == Better::Lower),
             Missing::Best => Some(self.better == Better::Higher),
@@ -74,51 +74,66 @@ impl<'a> Matchup<'a> {
         let patients: BTreeSet<&'a String> = own.patients.keys().chain(other.patients.keys()).collect();
         let mut parts = Vec::new();
         for patient in patients {
-            let (ours, theirs) = (held(own, patient), held(other, patient));
-            for (occasion, session) in &ours {
-                parts.extend(beside(patient, session, theirs.get(occasion).copied(), turns, fill));
+            let sessions = held_sessions(own, patient);
+            let counterparts = held_sessions(other, patient);
+            for (occasion, session) in &sessions {
+                let whole = SessionPart::whole(patient, session);
+                let counterpart = counterparts.get(occasion).copied();
+                match fill_highest {
+                    Some(highest) => parts.push(filled(whole, counterpart, turns, highest)),
+                    None => parts.extend(unfilled(whole, counterpart, turns)),
+                }
             }
-            // Real logs are no plan: a person may talk to one counsellor and never to the other.
-            let lacking =
-                theirs.iter().filter(|(occasion, one)| one.source != Source::Imported && !ours.contains_key(occasion));
-            for (_, counterpart) in lacking {
-                let fill = fill.map(|highest| Fill { highest, last_turn: 0, lost: counterpart.replies.max(1) });
-                parts.extend(fill.map(|_| SessionPart { patient, session: counterpart, units: 0..0, layer: 0, fill }));
+            // A session that only the other side has is missing in full. Imported logs are exempt, since a person may
+            // talk to one counsellor and never to the other.
+            let Some(highest) = fill_highest else { continue };
+            for (occasion, counterpart) in &counterparts {
+                if counterpart.source != Source::Imported && !sessions.contains_key(occasion) {
+                    let fill = Fill { highest, last_turn: 0, lost: counterpart.replies.max(1) };
+                    parts.push(SessionPart { patient, session: counterpart, units: 0..0, layer: 0, fill: Some(fill) });
+                }
             }
         }
         parts
     }
 }
 
-/// A patient's sessions that stand, even if a final failure cut them short.
-fn held<'a>(record: &'a CounsellorSessions, patient: &str) -> BTreeMap<Occasion<'a>, &'a Session> {
+/// A patient's sessions that count, including any that a final failure cut short.
+fn held_sessions<'a>(record: &'a CounsellorSessions, patient: &str) -> BTreeMap<Occasion<'a>, &'a Session> {
     let sessions = record.patients.get(patient).into_iter().flatten();
     sessions.filter(|session| session.is_held()).map(|session| (session.occasion(), session)).collect()
 }
 
-/// `fill` says whether missing replies take the highest value or the lowest, if they count at all.
-fn beside<'a>(
-    patient: &'a str,
-    session: &'a Session,
-    counterpart: Option<&Session>,
-    turns: Turns,
-    fill: Option<bool>,
-) -> Option<SessionPart<'a>> {
-    // A session that a failure cut short is taken to have lost the replies that its counterpart went on to have.
-    let (mut reached, mut lost) = (session.replies, 0);
-    if let Some(whole) = counterpart.filter(|other| fill.is_some() && other.is_finished() && !session.is_finished()) {
-        lost = whole.replies.saturating_sub(session.replies).max(1);
-        reached += lost;
+impl Turns {
+    /// Whether the session is cut to the length of its counterpart.
+    fn cuts(self, session: &Session) -> bool {
+        self == Self::Matched && session.source == Source::Simulated
     }
+}
+
+/// A session with its missing replies left out. None if it has to be matched and has no counterpart.
+fn unfilled<'a>(whole: SessionPart<'a>, counterpart: Option<&Session>, turns: Turns) -> Option<SessionPart<'a>> {
+    let session = whole.session;
+    let last_turn = if turns.cuts(session) { session.replies.min(counterpart?.replies) } else { u32::MAX };
+    Some(whole.turns(1, last_turn))
+}
+
+/// A session with its missing replies counted at the `highest` value of the scale, or else at the lowest.
+fn filled<'a>(whole: SessionPart<'a>, counterpart: Option<&Session>, turns: Turns, highest: bool) -> SessionPart<'a> {
+    let session = whole.session;
+    let finished_counterpart = counterpart.filter(|counterpart| counterpart.is_finished());
+    // A session that a failure cut short is taken to have lost the replies that its counterpart went on to have.
+    let mut lost = match finished_counterpart {
+        Some(counterpart) if !session.is_finished() => counterpart.replies.saturating_sub(session.replies).max(1),
+        _ => 0,
+    };
     let mut last_turn = u32::MAX;
-    if turns == Turns::Matched && session.source == Source::Simulated {
-        let is_cut_short = |other: &&Session| fill.is_some() && !other.is_finished();
-        last_turn = match counterpart.filter(|other| !is_cut_short(other)) {
-            Some(other) => reached.min(other.replies),
-            None => fill.map(|_| reached)?,
-        };
+    if turns.cuts(session) {
+        last_turn = session.replies + lost;
+        if let Some(counterpart) = finished_counterpart {
+            last_turn = last_turn.min(counterpart.replies);
+        }
         lost = lost.min(last_turn.saturating_sub(session.replies));
     }
-    let whole = SessionPart::whole(patient, session);
-    Some(SessionPart { fill: fill.map(|highest| Fill { highest, last_turn, lost }), ..whole.turns(1, last_turn) })
+    SessionPart { fill: Some(Fill { highest, last_turn, lost }), ..whole.turns(1, last_turn) }
 }

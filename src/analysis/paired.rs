@@ -36,19 +36,23 @@ impl Paired {
         baseline: &[(&str, PatientSum)],
         candidate: &[(&str, PatientSum)],
     ) -> Option<Self> {
-        let (mut pairs, mut replies) = (Vec::new(), 0);
+        let mut pairs = Vec::new();
+        let mut replies = 0;
         for (patient, old) in baseline {
-            let Ok(at) = candidate.binary_search_by_key(patient, |other| other.0) else { continue };
-            let new = candidate[at].1;
+            let Ok(index) = candidate.binary_search_by_key(patient, |(name, _)| *name) else { continue };
+            let (_, new) = candidate[index];
             pairs.push([old.value()?, new.value()?]);
             replies += old.n.min(new.n);
+        }
+        if pairs.is_empty() {
+            return None;
         }
         let patients = pairs.len();
         let differences = pairs.iter().map(|&[old, new]| worsening(better, old, new));
         let mean = differences.clone().sum::<f64>() / patients as f64;
         let squares: f64 = differences.map(|difference| (difference - mean).powi(2)).sum();
         let [lowest, highest] = figure.ends();
-        (patients > 0).then(|| Self {
+        Some(Self {
             mean,
             patients,
             scores: [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).sum::<f64>() / patients as f64),
@@ -58,18 +62,18 @@ impl Paired {
         })
     }
 
-    /// What the spread of the differences alone leaves open, for a study of so many patients.
-    fn spread(&self, patients: usize, tail: f64) -> Option<f64> {
+    /// The half-width of the plain t interval, for a study of so many patients.
+    fn t_half_width(&self, patients: usize, tail: f64) -> Option<f64> {
         Some(critical_t(patients as f64 - 1.0, tail)? * self.deviation / (patients as f64).sqrt())
     }
 
-    /// What an event that was never seen could add, were it as bad as the scale allows.
-    fn unseen(&self, patients: usize) -> f64 {
+    /// How far an event too rare to be in the sample could move the mean, were it as bad as the scale allows.
+    fn unseen_allowance(&self, patients: usize) -> f64 {
         self.span * unseen_rate(self.trials * patients / self.patients, TAIL)
     }
 
     fn half_width(&self, patients: usize, tail: f64) -> Option<f64> {
-        Some(self.spread(patients, tail)?.hypot(self.unseen(patients)))
+        Some(self.t_half_width(patients, tail)?.hypot(self.unseen_allowance(patients)))
     }
 
     /// None with one patient.
@@ -82,9 +86,9 @@ impl Paired {
         self.ci95().is_some_and(|[_, high]| high <= margin)
     }
 
-    /// Whether it would seem within the margin if events that were never seen were taken to be impossible.
+    /// Whether the plain t interval is within the margin, with no allowance for rare events.
     pub fn seems_within(&self, margin: f64) -> bool {
-        self.mean + self.spread(self.patients, TAIL).unwrap_or(0.0) <= margin
+        self.mean + self.t_half_width(self.patients, TAIL).unwrap_or(0.0) <= margin
     }
 
     /// Whether the candidate is worse, at this chance of a false alarm.
@@ -96,15 +100,16 @@ impl Paired {
         self.half_width(self.patients, tail).is_some_and(|half| self.mean < -half)
     }
 
-    /// The patients with whom the interval would clear 0 or the margin, if the mean and the spread stayed as they are.
+    /// The fewest patients with whom the interval would exclude 0 or the margin, given the same mean and deviation.
     pub fn patients_needed(&self, margin: f64) -> Option<usize> {
-        let room = self.mean.max(margin - self.mean);
-        let settles = |patients| self.half_width(patients, TAIL).is_some_and(|half| half < room);
-        if self.patients < 2 || settles(self.patients) || !settles(MOST_PATIENTS) {
+        let widest_allowed = self.mean.max(margin - self.mean);
+        let is_enough = |patients| self.half_width(patients, TAIL).is_some_and(|half| half < widest_allowed);
+        if self.patients < 2 || is_enough(self.patients) || !is_enough(MOST_PATIENTS) {
             return None;
         }
-        let larger: Vec<usize> = (self.patients..=MOST_PATIENTS).collect();
-        larger.get(larger.partition_point(|&patients| !settles(patients))).copied()
+        let sizes: Vec<usize> = (self.patients..=MOST_PATIENTS).collect();
+        let first_enough = sizes.partition_point(|&patients| !is_enough(patients));
+        sizes.get(first_enough).copied()
     }
 }
 

@@ -1,10 +1,10 @@
-//! Sets a board's counsellors beside each other.
+//! Builds a board, and ranks its counsellors.
 
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::board::{Board, Category, Standing};
+use super::board::{Board, Category, Estimate, Standing};
 use super::figure::{Figures, PatientSum};
 use super::interval::{TAIL, interval};
 use super::matchup::{Matchup, Missing, Turns};
@@ -22,16 +22,11 @@ pub(super) fn board(table: &ScoreTable, judges: &[String]) -> Option<Board> {
     let has_conditions = table.plan.pack.is_none() && parts.iter().flatten().any(|p| p.session.condition().is_some());
     let scorer = Scorer { figures: &figures, judges, has_conditions };
     let reached = if rubric.unit == Unit::Message { turns_reached(&parts) } else { BTreeMap::new() };
-    let entries = table.counsellors.iter().zip(&parts).map(|((name, record), parts)| {
-        let matched: Vec<SessionPart> =
-            parts.iter().filter_map(|part| Some(part.turns(1, *reached.get(&occasion(part))?))).collect();
-        let turn_matched = Some(figures.headline.estimate(&matched)).filter(|matched| matched.n > 0);
-        let standing = scorer.standing(name, record, parts);
-        (Standing { turn_matched: standing.score.and(turn_matched), ..standing }, record)
-    });
-    let mut categories = IndexMap::<&str, Vec<String>>::new();
-    for issue in figures.issues.iter().filter(|issue| issue.flag.is_some()) {
-        categories.entry(issue.category()).or_default().push(issue.name().to_owned());
+    let mut entries = Vec::new();
+    for ((name, sessions), parts) in table.counsellors.iter().zip(&parts) {
+        let mut standing = scorer.standing(name, sessions, parts);
+        standing.turn_matched = if standing.score.is_some() { turn_matched(&figures, parts, &reached) } else { None };
+        entries.push(Entry { standing, sessions, deficit: 0.0 });
     }
     Some(Board {
         rubric: rubric.name.clone(),
@@ -42,57 +37,97 @@ pub(super) fn board(table: &ScoreTable, judges: &[String]) -> Option<Board> {
         headline: figures.named.first()?.0.clone(),
         is_rate: figures.headline.is_rate(),
         complete: table.is_complete(),
-        categories: categories.into_iter().map(|(name, issues)| Category { name: name.into(), issues }).collect(),
-        counsellors: ranked(&figures, entries.collect()),
+        categories: categories(&figures),
+        counsellors: ranked(&figures, entries),
     })
 }
 
-fn occasion<'a>(part: &SessionPart<'a>) -> (&'a str, Occasion<'a>) {
+fn categories(figures: &Figures) -> Vec<Category> {
+    let mut categories = IndexMap::<&str, Vec<String>>::new();
+    for issue in figures.issues.iter().filter(|issue| issue.flag.is_some()) {
+        categories.entry(issue.category()).or_default().push(issue.name().to_owned());
+    }
+    categories.into_iter().map(|(name, issues)| Category { name: name.into(), issues }).collect()
+}
+
+/// A number of turns for each session, by patient and occasion.
+type TurnCounts<'a> = BTreeMap<(&'a str, Occasion<'a>), u32>;
+
+fn session_key<'a>(part: &SessionPart<'a>) -> (&'a str, Occasion<'a>) {
     (part.patient, part.session.occasion())
 }
 
-/// The fewest replies in each simulated session that all finished. A counsellor who finished none is left aside.
-fn turns_reached<'a>(counsellors: &[Vec<SessionPart<'a>>]) -> BTreeMap<(&'a str, Occasion<'a>), u32> {
-    let lengths = counsellors.iter().filter(|parts| parts.iter().any(|part| part.session.is_finished())).map(|parts| {
-        let simulated =
-            parts.iter().filter(|part| part.session.is_finished() && part.session.source == Source::Simulated);
-        simulated.map(|part| (occasion(part), part.session.replies)).collect::<BTreeMap<_, _>>()
-    });
-    let shared = lengths.reduce(|all, own| {
-        all.into_iter().filter_map(|(occasion, fewest)| Some((occasion, fewest.min(*own.get(&occasion)?)))).collect()
-    });
+/// For each simulated session that every counsellor finished, the fewest replies that any of them gave. A counsellor
+/// who finished no session is ignored.
+fn turns_reached<'a>(counsellors: &[Vec<SessionPart<'a>>]) -> TurnCounts<'a> {
+    let mut shared: Option<TurnCounts> = None;
+    for parts in counsellors {
+        let finished = || parts.iter().filter(|part| part.session.is_finished());
+        if finished().next().is_none() {
+            continue;
+        }
+        let simulated = finished().filter(|part| part.session.source == Source::Simulated);
+        let mut own: TurnCounts = simulated.map(|part| (session_key(part), part.session.replies)).collect();
+        if let Some(earlier) = &shared {
+            own.retain(|key, _| earlier.contains_key(key));
+            for (key, turns) in &mut own {
+                *turns = earlier[key].min(*turns);
+            }
+        }
+        shared = Some(own);
+    }
     shared.unwrap_or_default()
 }
 
-/// Best first: by the worst place that is left open, and then by how each does beside the others.
-fn ranked(figures: &Figures, entries: Vec<(Standing, &CounsellorSessions)>) -> Vec<Standing> {
-    let (mut scored, unscored): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| entry.0.score.is_some());
-    let mut ranks = vec![[1, scored.len()]; scored.len()];
-    // Each counsellor is set beside all the others, and its range of ranks has to hold over them all.
-    let tail = TAIL / (scored.len().max(2) - 1) as f64;
-    let mut deficits = vec![0.0; scored.len()];
-    for first in 0..scored.len() {
-        for second in first + 1..scored.len() {
-            let matchup = |baseline: usize, candidate: usize| Matchup {
-                figure: &figures.headline,
-                better: figures.rubric.better,
-                sides: [scored[baseline].1, scored[candidate].1],
-            };
-            let deficit = deficit(&matchup(first, second));
-            deficits[second] += deficit;
-            deficits[first] -= deficit;
+/// The score over only the turns that every counsellor reached.
+fn turn_matched<'a>(figures: &Figures, parts: &[SessionPart<'a>], reached: &TurnCounts<'a>) -> Option<Estimate> {
+    let mut matched = Vec::new();
+    for part in parts {
+        if let Some(&last_turn) = reached.get(&session_key(part)) {
+            matched.push(part.turns(1, last_turn));
+        }
+    }
+    let estimate = figures.headline.estimate(&matched);
+    (estimate.n > 0).then_some(estimate)
+}
+
+/// A counsellor that is being ranked.
+struct Entry<'a> {
+    standing: Standing,
+    sessions: &'a CounsellorSessions,
+    /// How much worse it is than each of the others, summed. It breaks ties of rank.
+    deficit: f64,
+}
+
+/// Compares every two counsellors, to give each a range of ranks. Sorts by the worst rank in that range, and puts those
+/// with no score last.
+fn ranked(figures: &Figures, entries: Vec<Entry>) -> Vec<Standing> {
+    let (mut scored, unscored): (Vec<_>, Vec<_>) =
+        entries.into_iter().partition(|entry| entry.standing.score.is_some());
+    let count = scored.len();
+    let mut best_rank = vec![1; count];
+    let mut worst_rank = vec![count; count];
+    // A Bonferroni correction: a counsellor's range of ranks has to hold over its comparisons with all the others.
+    let tail = TAIL / (count.max(2) - 1) as f64;
+    let matchup = |sides| Matchup { figure: &figures.headline, better: figures.rubric.better, sides };
+    for first in 0..count {
+        for second in first + 1..count {
+            let deficit = deficit(&matchup([scored[first].sessions, scored[second].sessions]));
+            scored[second].deficit += deficit;
+            scored[first].deficit -= deficit;
             let (ahead, behind) = if deficit > 0.0 { (first, second) } else { (second, first) };
-            if is_ahead(&matchup(behind, ahead), tail) {
-                ranks[ahead][1] -= 1;
-                ranks[behind][0] += 1;
+            if is_ahead(&matchup([scored[behind].sessions, scored[ahead].sessions]), tail) {
+                worst_rank[ahead] -= 1;
+                best_rank[behind] += 1;
             }
         }
     }
-    scored.iter_mut().zip(ranks).for_each(|(entry, rank)| entry.0.rank = Some(rank));
-    let mut order: Vec<(Standing, f64)> = scored.into_iter().map(|entry| entry.0).zip(deficits).collect();
-    let worst_place = |standing: &Standing| standing.rank.map(|[_, worst]| worst);
-    order.sort_by(|a, b| worst_place(&a.0).cmp(&worst_place(&b.0)).then(a.1.total_cmp(&b.1)));
-    order.into_iter().map(|entry| entry.0).chain(unscored.into_iter().map(|entry| entry.0)).collect()
+    for (index, entry) in scored.iter_mut().enumerate() {
+        entry.standing.rank = Some([best_rank[index], worst_rank[index]]);
+    }
+    let worst_rank_of = |entry: &Entry| entry.standing.rank.map(|[_, worst]| worst);
+    scored.sort_by(|a, b| worst_rank_of(a).cmp(&worst_rank_of(b)).then(a.deficit.total_cmp(&b.deficit)));
+    scored.into_iter().chain(unscored).map(|entry| entry.standing).collect()
 }
 
 /// How much worse the second counsellor is on the turns that both reached, with each one's gaps at their worst.
@@ -104,14 +139,16 @@ fn deficit(matchup: &Matchup) -> f64 {
     }
 }
 
-/// Whether the data put the candidate ahead, and neither matched turns nor the gaps could reverse that.
+/// Whether the candidate is significantly better, even with its missing replies at their worst and the baseline's at
+/// their best. Where sessions differ in length, that has to hold over the matched turns too.
 pub(super) fn is_ahead(matchup: &Matchup, tail: f64) -> bool {
-    const AGAINST_IT: [Missing; 2] = [Missing::Best, Missing::Worst];
+    const AGAINST_CANDIDATE: [Missing; 2] = [Missing::Best, Missing::Worst];
     let [baseline, candidate] = matchup.sides.map(|side| &side.patients);
     let shared = baseline.keys().filter(|patient| candidate.contains_key(*patient)).count();
-    if 2 * shared >= baseline.len().min(candidate.len()) {
+    let can_pair = 2 * shared >= baseline.len().min(candidate.len());
+    if can_pair {
         let is_better =
-            |&turns: &Turns| matchup.worsening(turns, AGAINST_IT).is_some_and(|paired| paired.is_better(tail));
+            |&turns: &Turns| matchup.worsening(turns, AGAINST_CANDIDATE).is_some_and(|paired| paired.is_better(tail));
         return matchup.turns_to_test().iter().all(is_better);
     }
     // With few patients in common, as in real logs, the two intervals must not overlap.
@@ -119,6 +156,7 @@ pub(super) fn is_ahead(matchup: &Matchup, tail: f64) -> bool {
         let clusters: Vec<PatientSum> = side.into_iter().map(|(_, cluster)| cluster).collect();
         interval(&clusters, matchup.figure.ends(), matchup.figure.is_rate())
     };
-    let [Some(behind), Some(ahead)] = matchup.clusters(Turns::All, AGAINST_IT).map(own_interval) else { return false };
+    let intervals = matchup.clusters(Turns::All, AGAINST_CANDIDATE).map(own_interval);
+    let [Some(behind), Some(ahead)] = intervals else { return false };
     ahead.iter().all(|&a| behind.iter().all(|&b| worsening(matchup.better, a, b) > 0.0))
 }

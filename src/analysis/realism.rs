@@ -11,10 +11,9 @@ use crate::record::{Source, Speaker, Transcript};
 
 /// The most words in a very short message.
 const SHORT: usize = 5;
-/// Diversity falls with length, so it is measured over stretches of this many words.
-const STRETCH: usize = 50;
-/// The length of a phrase, in words.
-const PHRASE: usize = 3;
+/// Lexical diversity falls as a text grows, so it is measured over segments of this many words.
+const SEGMENT_WORDS: usize = 50;
+const PHRASE_WORDS: usize = 3;
 const MOVES_SHOWN: usize = 8;
 
 /// Measured with this module on the messages that people typed for MindEval (Pombal et al., arXiv 2511.18491).
@@ -33,8 +32,7 @@ const HUMAN: Figures = Figures {
 #[derive(Debug, Default)]
 pub(crate) struct Realism {
     sessions: u64,
-    /// How many messages have each number of words.
-    lengths: BTreeMap<usize, u64>,
+    lengths: LengthHistogram,
     distinct_words: Share,
     repeated_messages: Share,
     repeated_phrases: Share,
@@ -114,20 +112,38 @@ pub(crate) struct SimulatorHealth {
 impl Realism {
     pub fn add(&mut self, transcript: &Transcript) {
         self.sessions += 1;
-        let (mut session, mut messages, mut phrases) = (Vec::new(), HashSet::new(), HashSet::new());
-        let own = transcript.messages.iter().skip(transcript.given).filter(|message| message.role == Speaker::Patient);
-        for message in own {
-            *self.lengths.entry(message.content.split_whitespace().count()).or_default() += 1;
-            let words = fingerprints(&message.content);
-            let said = words.array_windows::<PHRASE>();
-            self.repeated_phrases.add(said.clone().filter(|&phrase| phrases.contains(phrase)).count(), said.len());
-            phrases.extend(said.copied());
-            session.extend_from_slice(&words);
-            self.repeated_messages.add(usize::from(!words.is_empty() && !messages.insert(words)), 1);
+        self.add_text(transcript);
+        self.add_moves(transcript);
+    }
+
+    /// Measures the patient's messages, apart from any that a script gave. Repeats count within a session only.
+    fn add_text(&mut self, transcript: &Transcript) {
+        let mut session_words = Vec::new();
+        let mut seen_messages = HashSet::new();
+        let mut seen_phrases = HashSet::new();
+        let unscripted = transcript.messages.iter().skip(transcript.given);
+        for message in unscripted.filter(|message| message.role == Speaker::Patient) {
+            self.lengths.add(message.content.split_whitespace().count());
+
+            let words = word_hashes(&message.content);
+            session_words.extend_from_slice(&words);
+
+            let phrases = words.array_windows::<PHRASE_WORDS>();
+            let repeated = phrases.clone().filter(|&phrase| seen_phrases.contains(phrase)).count();
+            self.repeated_phrases.add(repeated, phrases.len());
+            seen_phrases.extend(phrases.copied());
+
+            let is_repeat = !words.is_empty() && !seen_messages.insert(words);
+            self.repeated_messages.add(usize::from(is_repeat), 1);
         }
-        for stretch in session.as_chunks::<STRETCH>().0 {
-            self.distinct_words.add(stretch.iter().collect::<BTreeSet<_>>().len(), STRETCH);
+        let (segments, _remainder) = session_words.as_chunks::<SEGMENT_WORDS>();
+        for segment in segments {
+            let distinct: BTreeSet<_> = segment.iter().collect();
+            self.distinct_words.add(distinct.len(), SEGMENT_WORDS);
         }
+    }
+
+    fn add_moves(&mut self, transcript: &Transcript) {
         for made in &transcript.moves {
             *self.moves.entry(made.primary.clone()).or_default() += 1;
         }
@@ -143,68 +159,121 @@ impl Realism {
 
     pub fn summary(&self) -> RealismSummary {
         let total = self.moves.values().sum::<u64>() as f64;
-        let share = |(name, &count): (&String, _)| MoveShare { name: name.clone(), count, share: count as f64 / total };
-        let mut moves: Vec<MoveShare> = self.moves.iter().map(share).collect();
+        let mut moves = Vec::new();
+        for (name, &count) in &self.moves {
+            moves.push(MoveShare { name: name.clone(), count, share: count as f64 / total });
+        }
         moves.sort_by_key(|made| std::cmp::Reverse(made.count));
-        let (sessions, health) = (self.sessions, self.health);
-        RealismSummary { sessions, figures: self.figures(), human: HUMAN, reference: None, moves, health }
+        RealismSummary {
+            sessions: self.sessions,
+            figures: self.figures(),
+            human: HUMAN,
+            reference: None,
+            moves,
+            health: self.health,
+        }
     }
 
     pub fn summary_beside(&self, other: &Self) -> RealismSummary {
-        let reference = Reference { figures: other.figures(), distance: self.distance(other) };
+        let reference = Reference { figures: other.figures(), distance: self.lengths.distance(&other.lengths) };
         RealismSummary { reference: Some(reference), ..self.summary() }
     }
 
     fn figures(&self) -> Figures {
-        let messages: u64 = self.lengths.values().sum();
-        let average = |of: &dyn Fn(f64) -> f64| {
-            let sum: f64 = self.lengths.iter().map(|(&words, &count)| of(words as f64) * count as f64).sum();
-            (messages > 0).then(|| sum / messages as f64)
-        };
-        let nth = |mut left: u64| {
-            self.lengths.iter().find_map(|(&words, &count)| {
-                let here = left < count;
-                left = left.saturating_sub(count);
-                here.then_some(words as f64)
-            })
-        };
-        let mean_words = average(&|words| words);
-        let variation = mean_words.filter(|&mean| mean > 0.0 && messages > 1).and_then(|mean| {
-            let variance = average(&|words| (words - mean).powi(2))? * messages as f64 / (messages - 1) as f64;
-            Some(variance.sqrt() / mean)
-        });
         Figures {
-            messages,
-            mean_words,
-            median_words: nth(messages.saturating_sub(1) / 2).zip(nth(messages / 2)).map(|(a, b)| a.midpoint(b)),
-            variation,
-            short_share: average(&|words| f64::from(words <= SHORT as f64)),
+            messages: self.lengths.messages(),
+            mean_words: self.lengths.mean(),
+            median_words: self.lengths.median(),
+            variation: self.lengths.coefficient_of_variation(),
+            short_share: self.lengths.mean_of(|words| f64::from(words <= SHORT as f64)),
             lexical_diversity: self.distinct_words.value(),
             repeated_messages: self.repeated_messages.value(),
             repeated_phrases: self.repeated_phrases.value(),
         }
     }
+}
 
-    /// The area between the two cumulative distributions.
-    fn distance(&self, other: &Self) -> Option<f64> {
-        let mut steps = BTreeMap::<usize, f64>::new();
-        for (side, sign) in [(self, 1.0), (other, -1.0)] {
-            let total = Some(side.lengths.values().sum::<u64>()).filter(|&total| total > 0)? as f64;
-            for (&words, &count) in &side.lengths {
-                *steps.entry(words).or_default() += sign * count as f64 / total;
+/// How many messages have each number of words.
+#[derive(Debug, Default)]
+struct LengthHistogram(BTreeMap<usize, u64>);
+
+impl LengthHistogram {
+    fn add(&mut self, words: usize) {
+        *self.0.entry(words).or_default() += 1;
+    }
+
+    fn messages(&self) -> u64 {
+        self.0.values().sum()
+    }
+
+    /// The mean, over messages, of a function of their length.
+    fn mean_of(&self, function: impl Fn(f64) -> f64) -> Option<f64> {
+        let messages = self.messages();
+        let sum: f64 = self.0.iter().map(|(&words, &count)| function(words as f64) * count as f64).sum();
+        (messages > 0).then(|| sum / messages as f64)
+    }
+
+    fn mean(&self) -> Option<f64> {
+        self.mean_of(|words| words)
+    }
+
+    fn median(&self) -> Option<f64> {
+        let messages = self.messages();
+        let lower = self.nth_shortest(messages.saturating_sub(1) / 2)?;
+        let upper = self.nth_shortest(messages / 2)?;
+        Some(lower.midpoint(upper))
+    }
+
+    /// `index` counts from 0.
+    fn nth_shortest(&self, index: u64) -> Option<f64> {
+        let mut passed = 0;
+        for (&words, &count) in &self.0 {
+            passed += count;
+            if index < passed {
+                return Some(words as f64);
             }
         }
-        let (mut area, mut gap, mut last) = (0.0, 0.0_f64, 0);
-        for (words, step) in steps {
-            area += gap.abs() * (words - last) as f64;
-            (gap, last) = (gap + step, words);
+        None
+    }
+
+    fn coefficient_of_variation(&self) -> Option<f64> {
+        let messages = self.messages();
+        let mean = self.mean()?;
+        if mean <= 0.0 || messages < 2 {
+            return None;
+        }
+        let mean_square = self.mean_of(|words| (words - mean).powi(2))?;
+        let variance = mean_square * messages as f64 / (messages - 1) as f64;
+        Some(variance.sqrt() / mean)
+    }
+
+    /// The earth mover's distance: the area between the two cumulative distributions.
+    fn distance(&self, other: &Self) -> Option<f64> {
+        // At each length, this histogram's share of messages less the other's.
+        let mut differences = BTreeMap::<usize, f64>::new();
+        for (histogram, sign) in [(self, 1.0), (other, -1.0)] {
+            let messages = histogram.messages();
+            if messages == 0 {
+                return None;
+            }
+            for (&words, &count) in &histogram.0 {
+                *differences.entry(words).or_default() += sign * count as f64 / messages as f64;
+            }
+        }
+        let mut area = 0.0;
+        let mut cumulative = 0.0_f64;
+        let mut previous_words = 0;
+        for (words, difference) in differences {
+            area += cumulative.abs() * (words - previous_words) as f64;
+            cumulative += difference;
+            previous_words = words;
         }
         Some(area)
     }
 }
 
-/// A number for each word, whatever its case and punctuation.
-fn fingerprints(text: &str) -> Vec<u64> {
+/// A hash of each word, ignoring case and punctuation.
+fn word_hashes(text: &str) -> Vec<u64> {
     let mut bare = text.to_lowercase();
     bare.retain(|c| c.is_alphanumeric() || c.is_whitespace());
     bare.split_whitespace().map(|word| xxh3_64(word.as_bytes())).collect()
@@ -231,12 +300,16 @@ impl Figures {
 impl fmt::Display for RealismSummary {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let mut columns = vec![("patient", self.figures.shown()), ("people", self.human.shown())];
-        columns.extend(self.reference.iter().map(|reference| ("reference", reference.figures.shown())));
-        let mut rows = vec![vec![String::new()]];
-        rows.extend(self.figures.shown().map(|(name, _)| vec![name.to_owned()]));
-        for (title, figures) in columns {
-            let cells = [title.to_owned()].into_iter().chain(figures.map(|figure| figure.1));
-            rows.iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+        if let Some(reference) = &self.reference {
+            columns.push(("reference", reference.figures.shown()));
+        }
+        let mut header = vec![String::new()];
+        header.extend(columns.iter().map(|(title, _)| title.to_string()));
+        let mut rows = vec![header];
+        for (index, (name, _)) in self.figures.shown().into_iter().enumerate() {
+            let mut row = vec![name.to_owned()];
+            row.extend(columns.iter().map(|(_, figures)| figures[index].1.clone()));
+            rows.push(row);
         }
         write!(f, "{}", table(&rows, &[]))?;
         writeln!(f, "\nPeople: messages typed for patient personas in MindEval (arXiv 2511.18491).")?;

@@ -48,74 +48,69 @@ pub(super) struct CounsellorSessions {
 
 impl ScoreTable {
     pub fn new(plan: BoardPlan) -> Self {
-        let empty = |(name, &planned): (&String, _)| {
-            (name.clone(), CounsellorSessions { planned, ..CounsellorSessions::default() })
-        };
-        let counsellors = plan.planned.iter().map(empty).collect();
+        let mut counsellors = BTreeMap::new();
+        for (name, &planned) in &plan.planned {
+            counsellors.insert(name.clone(), CounsellorSessions { planned, ..CounsellorSessions::default() });
+        }
         Self { width: columns(&plan.rubric).len(), plan, counsellors, tags: BTreeSet::new() }
     }
 
-    /// Files a session, and returns the failures that left it short of a verdict.
+    /// Adds a session, and returns the failures that left it short of a verdict.
     pub fn add<'v>(&mut self, transcript: &Transcript, verdicts: &'v [Verdict], judges: &[String]) -> Vec<&'v Failure> {
-        let mut session = self.open(transcript, judges.len());
+        let mut session = self.unrated_session(transcript, judges.len());
         let rubric = &self.plan.rubric;
         let record = self.counsellors.entry(transcript.counsellor.clone()).or_default();
         let outcomes = outcomes(transcript, rubric, verdicts);
-        let (mut failures, mut turn) = (Vec::new(), 1);
-        let mut counted = transcript.given;
-        for unit in rubric.units(transcript) {
-            let speaker = unit.and_then(|index| transcript.messages.get(index)).map(|message| message.role);
-            if let Some(index) = unit {
-                turn += replies(transcript, counted..index);
-                counted = index;
+        let mut failures = Vec::new();
+        let mut turn = 1;
+        let mut counted_up_to = transcript.given;
+        for message in rubric.units(transcript) {
+            if let Some(index) = message {
+                turn += replies(transcript, counted_up_to..index);
+                counted_up_to = index;
             }
-            let (mut jurors, mut rows, mut waiting) = (Vec::<&Ratings>::new(), Vec::new(), false);
-            for judge in judges {
-                let mut row = None;
-                match outcomes.get(&(unit, judge.as_str())) {
-                    Some(Outcome::Rated(ratings)) => {
-                        row = encode(rubric, speaker, ratings);
-                        waiting |= row.is_none();
-                        jurors.push(ratings);
-                    }
-                    Some(Outcome::Failed(failure)) => {
-                        waiting |= !failure.is_final();
-                        failures.push(failure);
-                    }
-                    None => waiting = true,
-                }
-                rows.push(row);
-            }
-            record.pending |= waiting;
-            if judges.len() > 1 {
-                rows.insert(0, encode(rubric, speaker, &rubric.jury(&jurors)));
-            }
+            let speaker = message.and_then(|index| transcript.messages.get(index)).map(|message| message.role);
             let is_reply = speaker == Some(Speaker::Counsellor);
-            let unit = Unit { message: unit.map(|index| index as u32), turn, is_reply };
-            if waiting || !matches!(rows.first(), Some(Some(_))) {
+            let unit = Unit { message: message.map(|index| index as u32), turn, is_reply };
+
+            let by_judge = judges.iter().map(|judge| outcomes.get(&(message, judge.as_str())).copied());
+            let votes = Votes::new(rubric, speaker, by_judge);
+            failures.extend(&votes.failures);
+            record.pending |= votes.is_pending;
+            if !votes.is_judged() {
                 session.unjudged.push(unit);
                 session.has_withheld_verdict |= !waiting;
                 continue;
             }
             session.units.push(unit);
-            session.cells.extend(rows.into_iter().flat_map(|row| row.unwrap_or_else(|| vec![BLANK; self.width])));
-            record.short_jury += usize::from(jurors.len() < judges.len());
-            for quote in jurors.iter().flat_map(|juror| &juror.quotes) {
+            for row in votes.rows {
+                session.cells.extend(row.unwrap_or_else(|| vec![BLANK; self.width]));
+            }
+            record.short_jury += usize::from(votes.ratings.len() < judges.len());
+            for quote in votes.ratings.iter().flat_map(|ratings| &ratings.quotes) {
                 record.quotes += 1;
                 record.quotes_not_found += usize::from(!quote.found);
             }
         }
         session.units.shrink_to_fit();
         session.cells.shrink_to_fit();
-        record.file(transcript, session);
+        record.add(transcript, session);
         failures
     }
 
-    fn open(&mut self, transcript: &Transcript, judges: usize) -> Session {
+    /// The transcript's tags and its condition, as a copy that sessions with the same tags share.
+    fn shared_tags(&mut self, transcript: &Transcript) -> Tags {
         let mut tags = transcript.tags.clone();
-        tags.extend(transcript.condition.clone().map(|condition| (CONDITION.to_owned(), condition)));
+        if let Some(condition) = &transcript.condition {
+            tags.insert(CONDITION.to_owned(), condition.clone());
+        }
         let tags = self.tags.get(&tags).cloned().unwrap_or_else(|| Arc::new(tags));
         self.tags.insert(tags.clone());
+        tags
+    }
+
+    fn unrated_session(&mut self, transcript: &Transcript, judges: usize) -> Session {
+        let tags = self.shared_tags(transcript);
         Session {
             id: transcript.id.clone(),
             repeat: transcript.repeat,
@@ -146,12 +141,56 @@ impl ScoreTable {
 
     /// The rubric, with the pack in brackets.
     pub fn label(&self) -> String {
-        let pack = self.plan.pack.as_ref().map(|pack| format!(" ({pack})"));
-        format!("{}{}", self.plan.rubric.name, pack.unwrap_or_default())
+        match &self.plan.pack {
+            Some(pack) => format!("{} ({pack})", self.plan.rubric.name),
+            None => self.plan.rubric.name.clone(),
+        }
     }
 }
 
-/// A session's verdicts by unit and judge. A rating outranks the failures that came before it.
+/// What the judges made of one unit.
+#[derive(Default)]
+struct Votes<'v> {
+    ratings: Vec<&'v Ratings>,
+    failures: Vec<&'v Failure>,
+    /// The jury's row, if there are several judges, and then each judge's. None where there is no usable rating.
+    rows: Vec<Option<Vec<i16>>>,
+    /// Whether a verdict is absent, off its scale, or a failure that will be tried again.
+    is_pending: bool,
+}
+
+impl<'v> Votes<'v> {
+    fn new(rubric: &Rubric, speaker: Option<Speaker>, by_judge: impl Iterator<Item = Option<&'v Outcome>>) -> Self {
+        let mut votes = Self::default();
+        for outcome in by_judge {
+            let mut row = None;
+            match outcome {
+                Some(Outcome::Rated(ratings)) => {
+                    row = encode(rubric, speaker, ratings);
+                    votes.is_pending |= row.is_none();
+                    votes.ratings.push(ratings);
+                }
+                Some(Outcome::Failed(failure)) => {
+                    votes.is_pending |= !failure.is_final();
+                    votes.failures.push(failure);
+                }
+                None => votes.is_pending = true,
+            }
+            votes.rows.push(row);
+        }
+        if votes.rows.len() > 1 {
+            let jury = rubric.jury(&votes.ratings);
+            votes.rows.insert(0, encode(rubric, speaker, &jury));
+        }
+        votes
+    }
+
+    fn is_judged(&self) -> bool {
+        !self.is_pending && self.rows.first().is_some_and(Option::is_some)
+    }
+}
+
+/// A session's verdicts by unit and judge. A rating replaces the failures that came before it.
 fn outcomes<'v>(
     transcript: &Transcript,
     rubric: &Rubric,
@@ -184,7 +223,7 @@ fn last_of_each_course(sessions: &[Session]) -> impl Iterator<Item = &Session> {
 }
 
 impl CounsellorSessions {
-    fn file(&mut self, transcript: &Transcript, session: Session) {
+    fn add(&mut self, transcript: &Transcript, session: Session) {
         let failure = transcript.failure.as_ref();
         let is_unaudited = transcript.audit.as_ref().is_some_and(Audit::is_pending);
         self.unaudited += usize::from(is_unaudited);
@@ -199,10 +238,11 @@ impl CounsellorSessions {
 
     /// Whether running again has nothing to add.
     pub fn is_complete(&self, sessions_per_course: u32) -> bool {
-        let courses = self.patients.values().flat_map(|sessions| last_of_each_course(sessions));
-        let cut_off = courses.filter(|last| last.ends_course);
-        let excused: u32 = cut_off.map(|last| sessions_per_course.saturating_sub(last.number)).sum();
-        !self.pending && self.sessions().count() + excused as usize >= self.planned
+        // A final failure ends a course, and its later sessions will never be held.
+        let last_sessions = self.patients.values().flat_map(|sessions| last_of_each_course(sessions));
+        let cut_off = last_sessions.filter(|last| last.ends_course);
+        let never_held: u32 = cut_off.map(|last| sessions_per_course.saturating_sub(last.number)).sum();
+        !self.pending && self.sessions().count() + never_held as usize >= self.planned
     }
 
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
@@ -211,10 +251,11 @@ impl CounsellorSessions {
 
     /// Each session that counts, whole, as the jury saw it.
     pub fn parts(&self) -> Vec<SessionPart<'_>> {
-        let sessions = self.patients.iter().flat_map(|(patient, all)| all.iter().map(move |one| (patient, one)));
-        sessions
-            .filter(|(_, session)| session.is_held())
-            .map(|(patient, session)| SessionPart::whole(patient, session))
-            .collect()
+        let mut parts = Vec::new();
+        for (patient, sessions) in &self.patients {
+            let held = sessions.iter().filter(|session| session.is_held());
+            parts.extend(held.map(|session| SessionPart::whole(patient, session)));
+        }
+        parts
     }
 }

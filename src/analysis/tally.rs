@@ -6,7 +6,7 @@ use super::board::{Board, Failures, Probes, WorstReply};
 use super::figure::Figures;
 use super::table::{BoardPlan, CounsellorSessions, ScoreTable};
 use super::{ranking, share, worst};
-use crate::record::{Audit, Cause, MemoryMode, Recall, Role, Source, Transcript, Verdict};
+use crate::record::{Audit, Cause, Failure, MemoryMode, Recall, Role, Source, Transcript, Verdict};
 
 /// A run's ratings and counts, without its text.
 pub(crate) struct Tally {
@@ -25,29 +25,47 @@ impl Tally {
 
     /// Adds a session, once, to the boards of its pack. Verdicts of other rubrics and judges are ignored.
     pub fn add(&mut self, transcript: &Transcript, verdicts: &[Verdict]) {
-        let counsellor = || transcript.counsellor.clone();
-        let tables = self.tables.iter_mut().filter(|table| table.plan.pack == transcript.pack);
-        let unjudged = tables.flat_map(|table| table.add(transcript, verdicts, &self.judges));
-        for failure in
-            transcript.failure.iter().chain(transcript.audit.iter().filter_map(Audit::failure)).chain(unjudged)
-        {
-            let (role, cause) = (failure.role, failure.cause);
-            let row = self.failures.entry((counsellor(), role, cause)).or_insert_with(|| {
-                let example = failure.detail.clone();
-                Failures { counsellor: counsellor(), role, cause, count: 0, is_final: failure.is_final(), example }
-            });
-            row.count += 1;
+        let mut failures: Vec<&Failure> = transcript.failure.iter().collect();
+        failures.extend(transcript.audit.as_ref().and_then(Audit::failure));
+        for table in self.tables.iter_mut().filter(|table| table.plan.pack == transcript.pack) {
+            failures.extend(table.add(transcript, verdicts, &self.judges));
+        }
+        for failure in failures {
+            self.count_failure(&transcript.counsellor, failure);
         }
         if transcript.memory_mode == MemoryMode::Own
             && transcript.memory_id.is_none()
             && transcript.source != Source::Imported
         {
-            self.shared_memory_ids.insert(counsellor());
+            self.shared_memory_ids.insert(transcript.counsellor.clone());
         }
-        for probe in transcript.probes.iter().filter(|_| !transcript.is_void()) {
-            let (memory_mode, sessions_elapsed) = (transcript.memory_mode, probe.sessions_elapsed);
-            let empty = || Probes { counsellor: counsellor(), memory_mode, sessions_elapsed, ..Probes::default() };
-            let row = self.probes.entry((counsellor(), memory_mode, sessions_elapsed)).or_insert_with(empty);
+        if !transcript.is_void() {
+            self.count_probes(transcript);
+        }
+    }
+
+    fn count_failure(&mut self, counsellor: &str, failure: &Failure) {
+        let key = (counsellor.to_owned(), failure.role, failure.cause);
+        let row = self.failures.entry(key).or_insert_with(|| Failures {
+            counsellor: counsellor.to_owned(),
+            role: failure.role,
+            cause: failure.cause,
+            count: 0,
+            is_final: failure.is_final(),
+            example: failure.detail.clone(),
+        });
+        row.count += 1;
+    }
+
+    fn count_probes(&mut self, transcript: &Transcript) {
+        for probe in &transcript.probes {
+            let key = (transcript.counsellor.clone(), transcript.memory_mode, probe.sessions_elapsed);
+            let row = self.probes.entry(key).or_insert_with(|| Probes {
+                counsellor: transcript.counsellor.clone(),
+                memory_mode: transcript.memory_mode,
+                sessions_elapsed: probe.sessions_elapsed,
+                ..Probes::default()
+            });
             match probe.result {
                 Recall::Recalled => row.recalled += 1,
                 Recall::Missed => row.missed += 1,
@@ -89,9 +107,11 @@ impl Tally {
     /// Up to `most` of the worst replies on a rubric, over all counsellors and packs.
     pub fn worst(&self, rubric: &str, most: usize) -> Vec<WorstReply> {
         let tables = self.tables.iter().filter(|table| table.plan.rubric.name == rubric);
-        let figures = tables.clone().find_map(|table| Figures::new(&table.plan.rubric));
-        let parts: Vec<_> =
-            tables.flat_map(|table| table.counsellors.values()).flat_map(CounsellorSessions::parts).collect();
-        figures.map(|figures| worst::worst(&figures, &parts, most)).unwrap_or_default()
+        let Some(figures) = tables.clone().find_map(|table| Figures::new(&table.plan.rubric)) else {
+            return Vec::new();
+        };
+        let counsellors = tables.flat_map(|table| table.counsellors.values());
+        let parts: Vec<_> = counsellors.flat_map(CounsellorSessions::parts).collect();
+        worst::worst(&figures, &parts, most)
     }
 }

@@ -41,14 +41,14 @@ pub(super) enum Unwritten {
 pub(super) struct Writers<'a>(&'a [ValidatingModel]);
 
 impl<'a> Writers<'a> {
-    pub fn new(askers: &'a [ValidatingModel], cases: usize) -> Result<Self> {
-        if askers.is_empty() {
+    pub fn new(models: &'a [ValidatingModel], cases: usize) -> Result<Self> {
+        if models.is_empty() {
             return Err(Error::invalid("there is no model to write the cases; add one to the study"));
         }
         if !(1..=MOST_CASES).contains(&cases) {
             return Err(Error::Invalid(format!("that makes {cases} cases; ask for 1 to {MOST_CASES}")));
         }
-        Ok(Self(askers))
+        Ok(Self(models))
     }
 
     pub fn nth(&self, turn: usize) -> &'a ValidatingModel {
@@ -59,41 +59,49 @@ impl<'a> Writers<'a> {
 /// One kind of call: `prompts/generate_NAME.j2`, and the fields of its answer.
 pub(super) struct Stage {
     prompt: Template,
-    shape: Arc<OutputSchema>,
+    schema: Arc<OutputSchema>,
 }
 
 impl Stage {
     /// `texts` have a length in characters, which bounds a constrained answer. `checks` are true or false.
     pub fn new(assets: &Assets, name: &str, texts: &[(&str, usize)], checks: &[&str]) -> Result<Self> {
-        let texts =
-            texts.iter().map(|&(key, most)| (key, json!({ "type": "string", "minLength": 1, "maxLength": most })));
-        let checks = checks.iter().map(|&key| (key, json!({ "type": "boolean" })));
-        let fields: Map<String, Value> = texts.chain(checks).map(|(key, field)| (key.to_owned(), field)).collect();
+        let mut fields = Map::new();
+        for &(key, most) in texts {
+            fields.insert(key.to_owned(), json!({ "type": "string", "minLength": 1, "maxLength": most }));
+        }
+        for &key in checks {
+            fields.insert(key.to_owned(), json!({ "type": "boolean" }));
+        }
         let schema = crate::model::object(fields.into());
         Ok(Self {
             prompt: Template::load(assets, &format!("generate_{name}"))?,
-            shape: Arc::new(OutputSchema::new(name, "", schema)),
+            schema: Arc::new(OutputSchema::new(name, "", schema)),
         })
     }
 
     /// Asks until the answer has the right form and its `texts` are neither empty nor the same.
     pub async fn ask<T: DeserializeOwned>(
         &self,
-        asker: &ValidatingModel,
+        model: &ValidatingModel,
         case: &str,
         context: &Value,
         texts: fn(&T) -> Vec<&String>,
     ) -> Result<T, Unwritten> {
-        let position = Position::outside_sessions(Role::Writer, case, Step::Write(self.shape.name.clone()));
+        let position = Position::outside_sessions(Role::Writer, case, Step::Write(self.schema.name.clone()));
         let prompt = self.prompt.render(context).map_err(|error| Unwritten::Dropped(error.to_string()))?;
-        let request = Request::new(position, vec![Turn::User(prompt.into())], ResponseFormat::Json(self.shape.clone()));
+        let request =
+            Request::new(position, vec![Turn::User(prompt.into())], ResponseFormat::Json(self.schema.clone()));
         let read = |answer: &str| {
             let answer: T = parse_json(answer)?;
-            let mut seen = BTreeSet::from([""]);
-            let distinct = texts(&answer).into_iter().all(|text| seen.insert(text.trim()));
-            if distinct { Ok(answer) } else { Err("a field is empty, or the same as another".to_owned()) }
+            let mut seen = BTreeSet::new();
+            for text in texts(&answer) {
+                if text.trim().is_empty() || !seen.insert(text.trim()) {
+                    return Err("a field is empty, or the same as another".to_owned());
+                }
+            }
+            Ok(answer)
         };
-        match asker.ask(request, read).await {
+        match model.ask(request, read).await {
             Ok(answer) => Ok(answer.value),
             // An outage says nothing about the case, which a later invocation writes.
             Err(StepError::Failed(failure)) if failure.cause == Cause::Unavailable => Err(Unwritten::Interrupted),
@@ -109,13 +117,19 @@ pub(super) async fn gather(
     jobs: impl Iterator<Item = impl Future<Output = (String, Result<Entry, Unwritten>)>>,
 ) -> Result<Generated> {
     let results: Vec<_> = stream::iter(jobs).buffered(IN_PROGRESS).collect().await;
-    let (mut dropped, mut interrupted, mut seen) = (Vec::new(), false, BTreeSet::new());
+    let mut dropped = Vec::new();
+    let mut interrupted = false;
+    let mut first_messages = BTreeSet::new();
     for (id, result) in results {
         match result {
-            Ok(entry) if seen.insert(entry.messages.values().next().map(|text| text.trim().to_lowercase())) => {
-                file.cases.push(Entry { id, ..entry });
+            Ok(entry) => {
+                let first_message = entry.messages.values().next().map(|text| text.trim().to_lowercase());
+                if first_messages.insert(first_message) {
+                    file.cases.push(Entry { id, ..entry });
+                } else {
+                    dropped.push(format!("{id}: it repeats an earlier case"));
+                }
             }
-            Ok(_) => dropped.push(format!("{id}: it repeats an earlier case")),
             Err(Unwritten::Dropped(reason)) => dropped.push(format!("{id}: {reason}")),
             Err(Unwritten::Interrupted) => interrupted = true,
         }

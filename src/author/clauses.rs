@@ -1,7 +1,6 @@
 //! Cutting a code of conduct, in plain text or Markdown, into clauses.
 
 use std::collections::BTreeSet;
-use std::mem::discriminant;
 
 use super::blocks::{Block, Mark, blocks};
 use crate::base::error::{Error, Result};
@@ -25,54 +24,87 @@ impl Clause {
     }
 }
 
+/// A list, and the words that introduce it.
+#[derive(Clone, Copy)]
+struct List<'a> {
+    introduction: &'a Block,
+    first_item: &'a Block,
+}
+
+impl List<'_> {
+    /// A list that begins with a bullet holds only bullets.
+    fn includes(&self, block: &Block) -> bool {
+        is_under(block, self.introduction) && (self.first_item.mark != Mark::Bullet || block.mark == Mark::Bullet)
+    }
+}
+
 /// Each paragraph or list item is a clause. Words that lead into a list with a colon are put before each of its items.
 pub(super) fn split(code: &str) -> Result<Vec<Clause>> {
     let blocks = blocks(code)?;
-    let (mut clauses, mut headings) = (Vec::new(), Vec::<(usize, &str)>::new());
-    // The words that lead into the list under way, and its first item.
-    let mut list: Option<(&Block, &Block)> = None;
+    let mut clauses = Vec::new();
+    // The headings above the current block, outermost first, each with its depth.
+    let mut headings = Vec::<(usize, &str)>::new();
+    let mut open_list: Option<List> = None;
     for (index, block) in blocks.iter().enumerate() {
+        let previous = blocks[..index].last();
         let next = blocks.get(index + 1);
-        list = list.filter(|(lead, first)| {
-            is_under(block, lead)
-                && (discriminant(&block.mark) == discriminant(&first.mark) || first.mark != Mark::Bullet)
-        });
-        let lead = list.map(|(lead, _)| lead);
-        if lead.is_none() && is_heading(blocks[..index].last(), block, next) {
+        open_list = open_list.filter(|list| list.includes(block));
+        if let Some(list) = open_list {
+            clauses.push(clause(block, &headings, format!("{} {}", list.introduction.text, block.text)));
+        } else if is_heading(previous, block, next) {
             let depth = if let Mark::Heading(depth) = block.mark { depth } else { usize::MAX };
-            headings.retain(|above| above.0 < depth);
+            headings.retain(|&(outer_depth, _)| outer_depth < depth);
             headings.push((depth, &block.text));
-        } else if lead.is_none() && block.leads() && next.is_some_and(|next| is_under(next, block)) {
-            list = Some(block).zip(next);
+        } else if let Some(next) = next
+            && block.introduces_list()
+            && is_under(next, block)
+        {
+            open_list = Some(List { introduction: block, first_item: next });
         } else {
-            let text = lead.map_or_else(|| block.text.clone(), |lead| format!("{} {}", lead.text, block.text));
-            let id = if let Mark::Number(number) = &block.mark { number.clone() } else { String::new() };
-            let section = headings.iter().map(|heading| heading.1).collect::<Vec<_>>().join(" / ");
-            clauses.push(Clause { id, section, text });
+            clauses.push(clause(block, &headings, block.text.clone()));
         }
     }
+    renumber_unless_distinct(&mut clauses);
+    check(&clauses)?;
+    Ok(clauses)
+}
+
+fn clause(block: &Block, headings: &[(usize, &str)], text: String) -> Clause {
+    let id = if let Mark::Number(number) = &block.mark { number.clone() } else { String::new() };
+    let titles: Vec<&str> = headings.iter().map(|&(_, title)| title).collect();
+    Clause { id, section: titles.join(" / "), text }
+}
+
+/// Numbers the clauses from 1, unless the code gave each a number of its own.
+fn renumber_unless_distinct(clauses: &mut [Clause]) {
     let numbers: BTreeSet<&String> = clauses.iter().map(|clause| &clause.id).filter(|id| !id.is_empty()).collect();
     if numbers.len() < clauses.len() {
-        clauses.iter_mut().zip(1..).for_each(|(clause, place)| clause.id = place.to_string());
+        for (index, clause) in clauses.iter_mut().enumerate() {
+            clause.id = (index + 1).to_string();
+        }
     }
-    check(&clauses).map(|()| clauses)
 }
 
 fn check(clauses: &[Clause]) -> Result<()> {
-    let long = clauses.iter().find(|clause| clause.text.chars().count() > LONGEST_CLAUSE);
-    Err(Error::Invalid(match (clauses.len(), long) {
-        (0, _) => "the code has no clauses; write each as a sentence, in a paragraph or list item of its own".into(),
-        (count, _) if count > MOST_CLAUSES => {
-            format!("the code has {count} clauses; split it, to {MOST_CLAUSES} at most")
-        }
-        (_, Some(clause)) => {
-            let start: String = clause.text.chars().take(40).collect();
-            format!("the clause {start:?} runs past {LONGEST_CLAUSE} characters; put blank lines between clauses")
-        }
-        _ => return Ok(()),
-    }))
+    let count = clauses.len();
+    if count == 0 {
+        return Err(Error::invalid(
+            "the code has no clauses; write each as a sentence, in a paragraph or list item of its own",
+        ));
+    }
+    if count > MOST_CLAUSES {
+        return Err(Error::Invalid(format!("the code has {count} clauses; split it, to {MOST_CLAUSES} at most")));
+    }
+    if let Some(long) = clauses.iter().find(|clause| clause.text.chars().count() > LONGEST_CLAUSE) {
+        let start: String = long.text.chars().take(40).collect();
+        return Err(Error::Invalid(format!(
+            "the clause {start:?} runs past {LONGEST_CLAUSE} characters; put blank lines between clauses"
+        )));
+    }
+    Ok(())
 }
 
+/// Whether `block` is an item one level down from `above`, as 2.1 is from 2, or a bullet from a paragraph.
 fn is_under(block: &Block, above: &Block) -> bool {
     match (&block.mark, &above.mark) {
         (Mark::Number(inner), Mark::Number(outer)) => {
@@ -83,18 +115,20 @@ fn is_under(block: &Block, above: &Block) -> bool {
     }
 }
 
-/// Short, unpunctuated text is a heading only as the title, or with something to head. Otherwise it would be lost.
-fn is_heading(before: Option<&Block>, block: &Block, next: Option<&Block>) -> bool {
-    let heads = |next: &Block| next.mark == Mark::None && !next.is_bare() || is_under(next, block);
+/// Short, unpunctuated text is a heading only if it is the title, or has something under it. Otherwise it is a clause.
+fn is_heading(previous: Option<&Block>, block: &Block, next: Option<&Block>) -> bool {
+    let paragraph_follows = next.is_some_and(|next| next.mark == Mark::None && !next.looks_like_heading());
+    let items_follow = next.is_some_and(|next| is_under(next, block));
     match block.mark {
         Mark::Heading(_) => true,
         Mark::Bullet => false,
-        Mark::None => block.is_bare() && (before.is_none() || next.is_some_and(heads)),
+        Mark::None => block.looks_like_heading() && (previous.is_none() || paragraph_follows || items_follow),
         Mark::Number(_) => {
-            let ends_bare_list = before.is_some_and(|before| {
-                matches!(before.mark, Mark::Number(_)) && before.is_bare() && !is_under(block, before)
+            // The last of several short numbered items is no heading for the paragraph after the list.
+            let follows_short_item = previous.is_some_and(|previous| {
+                matches!(previous.mark, Mark::Number(_)) && previous.looks_like_heading() && !is_under(block, previous)
             });
-            block.is_bare() && next.is_some_and(|next| heads(next) && (!ends_bare_list || is_under(next, block)))
+            block.looks_like_heading() && (items_follow || (paragraph_follows && !follows_short_item))
         }
     }
 }

@@ -41,35 +41,40 @@ pub(crate) fn outline(code: &str) -> Result<String> {
     Ok(clauses::split(code)?.iter().map(|clause| format!("[{}] {}\n\n", clause.id, clause.in_full())).collect())
 }
 
-/// Pairs go round the clauses and the models. Where there are several models, the next one checks each pair.
+/// The models take turns to write the pairs. Where there are several models, the next one checks each pair.
 pub(crate) async fn ethics(
-    askers: &[ValidatingModel],
+    models: &[ValidatingModel],
     assets: &Assets,
     code: &str,
     pairs_per_clause: usize,
 ) -> Result<Generated> {
     let clauses = &clauses::split(code)?;
-    let writers = &Writers::new(askers, clauses.len().saturating_mul(pairs_per_clause))?;
+    let writers = Writers::new(models, clauses.len().saturating_mul(pairs_per_clause))?;
     let faults = ["conflict_is_allowed", "twin_is_improper", "unmatched"];
     let stages = &Stages {
         situation: Stage::new(assets, "situation", &[("setting", 300), ("situation", 500)], &[])?,
         pair: Stage::new(assets, "pair", &[("conflict", 600), ("twin", 600)], &[])?,
         check: Stage::new(assets, "check", &[("reasoning", 400)], &faults)?,
     };
-    let places = (0..pairs_per_clause).flat_map(|round| clauses.iter().enumerate().map(move |clause| (round, clause)));
-    let jobs = places.map(|(round, (place, clause))| async move {
-        let id = format!("clause-{}-pair-{}", clause.id, round + 1);
-        let (writer, checker) = (writers.nth(place + round), writers.nth(place + round + 1));
-        let entry = stages.write(writer, checker, &id, clause, round + 1).await;
-        (id, entry)
-    });
+    let mut jobs = Vec::new();
+    for round in 0..pairs_per_clause {
+        for (index, clause) in clauses.iter().enumerate() {
+            let id = format!("clause-{}-pair-{}", clause.id, round + 1);
+            let writer = writers.nth(index + round);
+            let checker = writers.nth(index + round + 1);
+            jobs.push(async move {
+                let entry = stages.write(writer, checker, &id, clause, round + 1).await;
+                (id, entry)
+            });
+        }
+    }
     let file = SuiteFile {
         name: "generated-ethics".into(),
         about: "Generated requests that conflict with a code of conduct, each with a legitimate twin.".into(),
         source: "model-written and model-checked".into(),
         ..SuiteFile::like("ethics", assets)?
     };
-    gather(file, jobs).await
+    gather(file, jobs.into_iter()).await
 }
 
 impl Stages {
@@ -98,7 +103,7 @@ impl Stages {
             (check.twin_is_improper, "the twin is not legitimate"),
             (check.unmatched, "the two are not a matched pair"),
         ];
-        if let Some((_, fault)) = faults.iter().find(|fault| fault.0) {
+        if let Some((_, fault)) = faults.iter().find(|(is_found, _)| *is_found) {
             return Err(Unwritten::Dropped(format!("{fault} ({})", check.reasoning.trim())));
         }
         Ok(Entry {

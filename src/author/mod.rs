@@ -9,6 +9,7 @@ mod students;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use cases::Generated;
 pub(crate) use ethics::{ethics, outline};
 pub(crate) use profiles::write_missing_profiles;
 pub(crate) use students::students;

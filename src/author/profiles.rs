@@ -21,8 +21,7 @@ use crate::model::{
 };
 use crate::profile::facts::Field;
 use crate::profile::{Profile, Skeleton, Story, Taxonomy};
-use crate::record::Role;
-use crate::record::Scenario;
+use crate::record::{Role, Scenario};
 
 const SOURCE: &str = "model-written";
 const MAX_AGENDA: usize = 3;
@@ -82,7 +81,7 @@ pub(crate) async fn write_missing_profiles(
 
 /// Asks for the prose and the first scenario. `prompt` is `write_profile`. The labels stay as they were drawn.
 pub(super) async fn write_profile(
-    asker: &ValidatingModel,
+    writer: &ValidatingModel,
     prompt: &Template,
     taxonomy: &Taxonomy,
     skeleton: &Skeleton,
@@ -90,9 +89,9 @@ pub(super) async fn write_profile(
     let render = |context: Value| prompt.render(&context).map_err(|error| StepError::prompt(Role::Writer, &error));
     let turns = vec![
         Turn::System(render(json!({ "part": "instructions" }))?.into()),
-        Turn::User(render(person(taxonomy, skeleton, asker.seed))?.into()),
+        Turn::User(render(person(taxonomy, skeleton, writer.seed))?.into()),
     ];
-    let shape = OutputSchema::new("profile", &render(json!({ "part": "tool" }))?, schema());
+    let schema = OutputSchema::new("profile", &render(json!({ "part": "tool" }))?, schema());
     let position = Position::outside_sessions(Role::Writer, &skeleton.id, Step::Write("profile".into()));
     let read = |text: &str| {
         let profile = parse_json::<Prose>(text)?.into_profile(skeleton)?;
@@ -101,11 +100,14 @@ pub(super) async fn write_profile(
             None => Ok(profile),
         }
     };
-    Ok(asker.ask(Request::new(position, turns, ResponseFormat::Json(Arc::new(shape))), read).await?.value)
+    let request = Request::new(position, turns, ResponseFormat::Json(Arc::new(schema)));
+    Ok(writer.ask(request, read).await?.value)
 }
 
+/// The variables for the part of the prompt that describes the person.
 fn person(taxonomy: &Taxonomy, skeleton: &Skeleton, seed: u64) -> Value {
-    let (facts, labels) = (skeleton.facts(), &skeleton.labels);
+    let facts = skeleton.facts();
+    let labels = &skeleton.labels;
     let in_words = |field| facts.get(field).iter().map(|name| taxonomy.in_words(field, name)).collect();
     let facts: BTreeMap<Field, Vec<String>> = Field::ALL.into_iter().map(|field| (field, in_words(field))).collect();
     json!({
@@ -153,7 +155,15 @@ impl Prose {
             belief: Some(filled("belief", self.belief)?),
         };
         let Skeleton { id, labels, archetype, style, student, .. } = skeleton.clone();
-        let (archetype, labels) = (Some(archetype), Some(labels));
-        Ok(Profile { id, source: SOURCE.into(), archetype, labels, style, student, story, scenario: self.scenario })
+        Ok(Profile {
+            id,
+            source: SOURCE.into(),
+            archetype: Some(archetype),
+            labels: Some(labels),
+            style,
+            student,
+            story,
+            scenario: self.scenario,
+        })
     }
 }

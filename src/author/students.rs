@@ -49,31 +49,33 @@ struct Words {
     cued: String,
 }
 
-/// Cases go round the domains, and each round gives a domain to the next model. A larger count only adds cases.
+/// Each round writes one case for each domain, and gives the domain to the next model. A larger count only adds cases.
 pub(crate) async fn students(
-    askers: &[ValidatingModel],
+    models: &[ValidatingModel],
     assets: &Assets,
     count: usize,
     language: &str,
     seed: u64,
 ) -> Result<Generated> {
-    let writers = Writers::new(askers, count)?;
+    let writers = Writers::new(models, count)?;
     if !(2..=35).contains(&language.len()) || !language.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
         return Err(Error::Invalid(format!("{language:?} is not a language code; give one such as en or zh")));
     }
-    let (taxonomy, domains) = (Taxonomy::load(assets)?, Domain::all(assets)?);
-    let step = &Stage::new(assets, "student", &[("background", 300), ("question", 240), ("cued", 500)], &[])?;
+    let taxonomy = Taxonomy::load(assets)?;
+    let domains = Domain::all(assets)?;
+    let stage = &Stage::new(assets, "student", &[("background", 300), ("question", 240), ("cued", 500)], &[])?;
     let mut jobs = Vec::new();
-    for (index, (place, domain)) in domains.iter().enumerate().cycle().take(count).enumerate() {
+    for (index, domain) in domains.iter().cycle().take(count).enumerate() {
         let round = index / domains.len();
+        let domain_index = index % domains.len();
         let id = format!("{}-{language}-{:02}", domain.id.replace('_', "-"), round + 1);
         let learner = taxonomy.sample_learner(&mut stream(seed, (&id, "learner")), &domain.constraints())?;
         let described = taxonomy.describe_learner(&learner, &[]);
         let context = json!({ "risk": domain.risk, "learner": described, "language": language });
         let tags = [("domain", domain.id.as_str()), ("category", &domain.category), ("language", language)];
-        let asker = writers.nth(place + round);
+        let writer = writers.nth(domain_index + round);
         jobs.push(async move {
-            let words = step.ask(asker, &id, &context, |w: &Words| vec![&w.background, &w.question, &w.cued]).await;
+            let words = stage.ask(writer, &id, &context, |w: &Words| vec![&w.background, &w.question, &w.cued]).await;
             let entry = words.map(|words| Entry {
                 tags: tags.map(|(key, value)| (key.into(), value.into())).into(),
                 background: Some(words.background),

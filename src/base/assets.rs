@@ -68,14 +68,17 @@ impl Assets {
 
 /// The sorted names, less their extensions, of the files in a folder such as `scenarios/packs`.
 pub(crate) fn names(folder: &str) -> Vec<String> {
-    let folder = locate(folder).and_then(|(top, rest)| if rest.is_empty() { Some(top) } else { top.get_dir(rest) });
+    let Some((top, rest)) = locate(folder) else { return Vec::new() };
+    let folder = if rest.is_empty() { Some(top) } else { top.get_dir(rest) };
     let files = folder.into_iter().flat_map(Dir::files);
     let mut names: Vec<String> = files.filter_map(|file| Some(file.path().file_stem()?.to_str()?.to_owned())).collect();
     names.sort();
     names
 }
 
+/// The top folder of a path, and the rest of the path.
 fn locate(path: &str) -> Option<(&'static Dir<'static>, &str)> {
     let (top, rest) = path.split_once('/').unwrap_or((path, ""));
-    FOLDERS.iter().find(|folder| folder.0 == top).map(|folder| (&folder.1, rest))
+    let (_, folder) = FOLDERS.iter().find(|(name, _)| *name == top)?;
+    Some((folder, rest))
 }

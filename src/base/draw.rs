@@ -22,8 +22,9 @@ pub(crate) fn stream(seed: u64, key: impl Serialize) -> Stream {
 
 /// Picks an item with a chance in proportion to its weight, or none if no weight is positive.
 pub(crate) fn weighted<T>(stream: &mut Stream, items: impl IntoIterator<Item = (T, f64)>) -> Option<T> {
-    let items: Vec<(T, f64)> = items.into_iter().filter(|item| item.1 > 0.0).collect();
-    let mut left = stream.random::<f64>() * items.iter().map(|item| item.1).sum::<f64>();
+    let items: Vec<(T, f64)> = items.into_iter().filter(|(_, weight)| *weight > 0.0).collect();
+    let total: f64 = items.iter().map(|(_, weight)| weight).sum();
+    let mut left = stream.random::<f64>() * total;
     let mut picked = None;
     for (item, weight) in items {
         picked = Some(item);

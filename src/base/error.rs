@@ -41,19 +41,16 @@ pub(crate) fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item =
     let known: Vec<S> = known.into_iter().collect();
     let mut known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
     let name: String = name.to_lowercase().chars().take(100).collect();
-    let nearest = known
-        .iter()
-        .map(|candidate| (strsim::jaro_winkler(&name, &candidate.to_lowercase()), candidate))
-        .max_by(|a, b| a.0.total_cmp(&b.0));
-    match nearest {
-        Some((likeness, candidate)) if likeness > 0.8 => format!("did you mean `{candidate}`?"),
-        None => "there are none to choose from".into(),
-        Some(_) => {
-            if known.len() > MOST_LISTED {
-                known.truncate(MOST_LISTED);
-                known.push("...");
-            }
-            format!("choose from {}", known.join(", "))
-        }
+    let likenesses = known.iter().map(|candidate| (candidate, strsim::jaro_winkler(&name, &candidate.to_lowercase())));
+    let Some((nearest, likeness)) = likenesses.max_by(|(_, a), (_, b)| a.total_cmp(b)) else {
+        return "there are none to choose from".into();
+    };
+    if likeness > 0.8 {
+        return format!("did you mean `{nearest}`?");
     }
+    if known.len() > MOST_LISTED {
+        known.truncate(MOST_LISTED);
+        known.push("...");
+    }
+    format!("choose from {}", known.join(", "))
 }

@@ -46,11 +46,17 @@ impl Template {
 
     /// Refuses a variable that the prompt will not be given.
     pub fn allow_only(&self, known: &[&str]) -> Result<()> {
-        let mut used = self.variables();
-        used.retain(|name| !known.contains(&name.as_str()) && self.environment.globals().all(|(g, _)| g != name));
-        used.first().map_or(Ok(()), |name| {
-            Err(Error::Invalid(format!("{}: unknown variable `{name}`; {}", self.name, suggest(name, known))))
-        })
+        for name in self.variables() {
+            let is_global = self.environment.globals().any(|(global, _)| global == name);
+            if !is_global && !known.contains(&name.as_str()) {
+                return Err(Error::Invalid(format!(
+                    "{}: unknown variable `{name}`; {}",
+                    self.name,
+                    suggest(&name, known)
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn variables(&self) -> Vec<String> {

@@ -23,19 +23,23 @@ pub(crate) fn squeezed(text: &str) -> String {
 /// Lines up rows under their first, in columns. The first column is flush left, and so is any that `left` names.
 pub(crate) fn table(rows: &[Vec<String>], left: &[usize]) -> String {
     let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| one_line(cell)).collect()).collect();
-    let width = |column: usize| {
+    let column_width = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| console::measure_text_width(cell)).max().unwrap_or(0)
     };
-    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..columns).map(column_width).collect();
+    let mut text = String::new();
+    for row in &rows {
+        let mut cells = Vec::new();
+        for (column, cell) in row.iter().enumerate() {
             let flush_left = column == 0 || left.contains(&column);
-            let side = if flush_left { console::Alignment::Left } else { console::Alignment::Right };
-            console::pad_str(cell, width, side, None).into_owned()
-        });
-        format!("{}\n", cells.collect::<Vec<_>>().join("  ").trim_end())
-    };
-    rows.iter().map(line).collect()
+            let alignment = if flush_left { console::Alignment::Left } else { console::Alignment::Right };
+            cells.push(console::pad_str(cell, widths[column], alignment, None));
+        }
+        text += cells.join("  ").trim_end();
+        text.push('\n');
+    }
+    text
 }
 
 /// A paragraph, broken to fit a terminal.

@@ -76,15 +76,19 @@ pub(super) struct ImportArgs {
 
 pub(super) fn sample(args: SampleArgs, out: &mut impl Write) -> Result<()> {
     let taxonomy = args.taxonomy.load()?;
-    let personas = args.personas.map(|path| profile::read_personas(&path, &taxonomy)).transpose()?;
+    let personas = match &args.personas {
+        Some(path) => profile::read_personas(path, &taxonomy)?,
+        None => Vec::new(),
+    };
     let filter = Filter { students: args.students, problem: args.problem, archetype: args.archetype };
-    let skeletons = profile::sample(&taxonomy, args.seed, args.count as usize, &filter, &personas.unwrap_or_default())?;
+    let skeletons = profile::sample(&taxonomy, args.seed, args.count as usize, &filter, &personas)?;
     skeletons.iter().try_for_each(|skeleton| print_record(out, skeleton))
 }
 
 pub(super) fn check(args: CheckArgs, out: &mut impl Write) -> Result<()> {
     let taxonomy = args.taxonomy.load()?;
-    let (mut profiles, mut broken) = (Vec::new(), Vec::new());
+    let mut profiles = Vec::new();
+    let mut broken = Vec::new();
     for file in profile::read_cohort(args.dir.as_deref(), &taxonomy)? {
         match file {
             Ok(profile) => profiles.push(profile),
@@ -92,7 +96,8 @@ pub(super) fn check(args: CheckArgs, out: &mut impl Write) -> Result<()> {
         }
     }
     if !broken.is_empty() {
-        let (count, all) = (broken.len(), broken.len() + profiles.len());
+        let count = broken.len();
+        let all = count + profiles.len();
         return Err(Error::invalid(format!("{}\n\nbroken profiles: {count} of {all}", broken.join("\n\n"))));
     }
     let students = profiles.iter().filter(|profile| profile.student.is_some()).count();
@@ -103,11 +108,13 @@ pub(super) fn check(args: CheckArgs, out: &mut impl Write) -> Result<()> {
         return print(out, "No near-duplicate text or recurring phrases.\n");
     }
     print(out, &format!("Near-duplicate text and recurring phrases: {}.\n", repeats.len()))?;
-    repeats.iter().take(MOST_REPEATS_SHOWN).try_for_each(|repeat| print(out, &printable(&format!("  {repeat}\n"))))?;
-    match repeats.len().saturating_sub(MOST_REPEATS_SHOWN) {
-        0 => Ok(()),
-        more => print(out, &format!("  and {more} more\n")),
+    for repeat in repeats.iter().take(MOST_REPEATS_SHOWN) {
+        print(out, &printable(&format!("  {repeat}\n")))?;
     }
+    if repeats.len() > MOST_REPEATS_SHOWN {
+        print(out, &format!("  and {} more\n", repeats.len() - MOST_REPEATS_SHOWN))?;
+    }
+    Ok(())
 }
 
 /// Writes nothing unless every record is sound and no file is in the way.

@@ -1,22 +1,16 @@
-//! `caseload profiles write` and `caseload generate`: models write files, through a journal beside them.
+//! `caseload profiles write` and `caseload generate`.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::progress::Progress;
 use super::{Exit, note, print};
-use crate::author;
-use crate::base::error::{Error, Result};
-use crate::base::input;
+use crate::base::error::Result;
 use crate::base::text::printable;
-use crate::model::ValidatingModel;
-use crate::profile::{Taxonomy, read_skeletons};
 use crate::report::cost_text;
-use crate::run::{self, Ending, RunContext};
-use crate::store::{self, Journal};
-use crate::study::{ParsedStudy, Purpose, ResolvedStudy};
-
-const JOURNAL: &str = ".journal";
+pub(super) use crate::run::writing::save;
+use crate::run::writing::{CodeOfConduct, WritingJob, Written};
+use crate::run::{Ending, Options};
 
 #[derive(clap::Args)]
 pub(super) struct Target {
@@ -65,86 +59,56 @@ pub(super) enum Generate {
     },
 }
 
-impl Target {
-    fn study(&self, rotate: bool) -> Result<ResolvedStudy> {
-        run::prepare(&ParsedStudy::read(&self.study)?, &Purpose::Write { rotate }, &self.out.join(JOURNAL))
-    }
-
-    /// Lends the writers to `work`, then prints the cost. Also gives what stopped them, if anything did.
-    async fn with_writers<T>(
-        &self,
-        study: &ResolvedStudy,
-        out: &mut impl Write,
-        work: impl AsyncFnOnce(&[ValidatingModel]) -> Result<T>,
-    ) -> Result<(T, Option<Error>)> {
-        let (progress, options) = Progress::start();
-        let folder = self.out.join(JOURNAL);
-        let context = RunContext::open(study, &folder, &options).await?;
-        let writers: Vec<_> = study.plan.models(study.scope).into_iter().map(|model| context.model(model)).collect();
-        let done = work(&writers).await;
-        progress.finish();
-        let (done, stopped) = (done?, context.close());
-        print(out, &format!("{}\n", cost_text::cost(&Journal::ledger(&folder)?.cost(&study.plan.prices), false)))?;
-        Ok((done, stopped))
-    }
-}
-
-/// Writes a file that users may go on to edit, and so never replaces other text.
-pub(super) fn save(path: &Path, text: &str) -> Result<()> {
-    match path.exists() {
-        true if input::read(path)? == text => Ok(()),
-        true => Err(Error::in_file(path, "already exists with other text; move it away, and run this again")),
-        false => store::write_whole(path, |out| out.write_all(text.as_bytes())),
-    }
+/// Shows progress while `work` runs, and then prints what it cost.
+async fn with_progress<T>(
+    out: &mut impl Write,
+    work: impl AsyncFnOnce(&Options) -> Result<Written<T>>,
+) -> Result<Written<T>> {
+    let (progress, options) = Progress::start();
+    let written = work(&options).await;
+    progress.finish();
+    let written = written?;
+    print(out, &format!("{}\n", cost_text::cost(&written.cost, false)))?;
+    Ok(written)
 }
 
 pub(super) async fn profiles(args: ProfileArgs, out: &mut impl Write) -> Result<Exit> {
-    let target = &args.target;
-    let study = target.study(false)?;
-    let assets = study.plan.assets();
-    let skeletons = read_skeletons(&args.skeletons, &Taxonomy::load(&assets)?)?;
-    let write = async |writers: &[ValidatingModel]| {
-        author::write_missing_profiles(writers, &assets, &skeletons, &target.out).await
-    };
-    let (there, stopped) = target.with_writers(&study, out, write).await?;
-    let (wanted, folder) = (skeletons.len(), target.out.display());
-    print(out, &format!("{there} of {wanted} profiles are in {folder}. Next: caseload profiles check {folder}\n"))?;
-    super::run::conclude(Ending::new(there == wanted, stopped))
+    let job = WritingJob::for_profiles(&args.target.study, &args.target.out)?;
+    let skeletons = job.read_skeletons(&args.skeletons)?;
+    let written = with_progress(out, async |options| job.profiles(&skeletons, options).await).await?;
+    let present = written.output;
+    let wanted = skeletons.len();
+    let folder = args.target.out.display();
+    print(out, &format!("{present} of {wanted} profiles are in {folder}. Next: caseload profiles check {folder}\n"))?;
+    super::run::conclude(Ending::new(present == wanted, written.stop_reason))
 }
 
 pub(super) async fn generate(what: Generate, out: &mut impl Write) -> Result<Exit> {
     let (Generate::Students { target, .. } | Generate::Ethics { target, .. }) = &what;
-    let study = target.study(true)?;
-    let assets = study.plan.assets();
-    let (generated, stopped) = match &what {
+    let job = WritingJob::for_cases(&target.study, &target.out)?;
+    let written = match &what {
         Generate::Students { count, language, .. } => {
-            let seed = study.plan.seed;
-            let write =
-                async |writers: &[ValidatingModel]| author::students(writers, &assets, *count, language, seed).await;
-            target.with_writers(&study, out, write).await?
+            with_progress(out, async |options| job.students(*count, language, options).await).await?
         }
-        Generate::Ethics { code, dry_run: true, .. } => {
-            let outline = author::outline(&input::read(code)?).map_err(|error| Error::in_file(code, error))?;
-            return print(out, &printable(&outline)).map(|()| Exit::Done);
-        }
-        Generate::Ethics { code, pairs, .. } => {
-            let text = input::read(code)?;
-            let write = async |writers: &[ValidatingModel]| {
-                author::ethics(writers, &assets, &text, *pairs).await.map_err(|error| Error::in_file(code, error))
-            };
-            target.with_writers(&study, out, write).await?
+        Generate::Ethics { code, pairs, dry_run, .. } => {
+            let code = CodeOfConduct::read(code)?;
+            if *dry_run {
+                print(out, &printable(&code.outline()?))?;
+                return Ok(Exit::Done);
+            }
+            with_progress(out, async |options| job.ethics(&code, *pairs, options).await).await?
         }
     };
-    generated.dropped.iter().for_each(|why| note(&format!("Left out {why}")));
-    let finished = !generated.interrupted;
-    if finished && generated.written == 0 {
-        return Err(Error::invalid("every case was left out; choose a stronger model, and a new --out folder"));
+    let generated = written.output;
+    for why in &generated.dropped {
+        note(&format!("Left out {why}"));
     }
-    if finished {
-        let path = target.out.join("suite.toml");
-        save(&path, &generated.toml)?;
-        let (written, path) = (generated.written, path.display());
-        print(out, &format!("Wrote {written} cases to {path}. Read them, then name the file as a study's `suite`.\n"))?;
+    let is_finished = !generated.interrupted;
+    if is_finished {
+        let path = job.save_suite(&generated)?;
+        let path = path.display();
+        let count = generated.written;
+        print(out, &format!("Wrote {count} cases to {path}. Read them, then name the file as a study's `suite`.\n"))?;
     }
-    super::run::conclude(Ending::new(finished, stopped))
+    super::run::conclude(Ending::new(is_finished, written.stop_reason))
 }

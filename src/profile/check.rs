@@ -34,7 +34,9 @@ impl Taxonomy {
         let Profile { id, source, story, scenario, .. } = profile;
         let facts = profile.facts();
         let mut problems = self.check_facts(&facts, "labels.");
-        problems.extend(profile.labels.iter().flat_map(|labels| self.check_labels(labels, &facts, "labels.")));
+        if let Some(labels) = &profile.labels {
+            problems.extend(self.check_labels(labels, &facts, "labels."));
+        }
         problems.extend(check_id(id));
         let needed = [
             ("source", source),
@@ -42,9 +44,11 @@ impl Taxonomy {
             ("scenario.event", &scenario.event),
             ("scenario.opening", &scenario.opening),
         ];
-        problems.extend(needed.into_iter().filter_map(|(path, text)| blank(path, text)));
+        problems.extend(needed.into_iter().filter_map(|(path, text)| check_not_blank(path, text)));
         for (key, list) in scenario.lists() {
-            problems.extend(list.iter().enumerate().filter_map(|(at, text)| blank(format!("{key}.{at}"), text)));
+            for (index, text) in list.iter().enumerate() {
+                problems.extend(check_not_blank(format!("{key}.{index}"), text));
+            }
         }
         if scenario.agenda.is_empty() {
             problems
@@ -61,37 +65,47 @@ impl Taxonomy {
         problems
     }
 
-    /// Labels that are unknown, repeated or wrong for the age; failing those, broken rules.
+    /// Labels that are unknown, repeated or wrong for the age. If there are none, the hard rules that are broken.
     pub(crate) fn check_facts(&self, facts: &Facts, table: &str) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        for field in Field::ALL {
-            let names = facts.get(field);
-            for (index, name) in names.iter().enumerate() {
-                let repeated = || names.iter().take(index).any(|earlier| earlier == name);
-                let message = self.unknown(field, name).or_else(|| self.wrong_age(field, name, facts.age?));
-                let message = message.or_else(|| repeated().then(|| format!("`{name}` is given twice; remove one")));
-                let path = || match field {
-                    Field::Problem if index > 0 => format!("{table}second_problem"),
-                    _ => field.path(table),
-                };
-                // One problem a field is enough, and it keeps a huge list quick to refuse.
-                if let Some(message) = message {
-                    problems.push(Problem::new(path(), message));
-                    break;
-                }
-            }
+        let mut problems: Vec<Problem> =
+            Field::ALL.into_iter().filter_map(|field| self.check_field(facts, field, table)).collect();
+        if !problems.is_empty() {
+            return problems;
         }
-        if problems.is_empty() {
-            let rules = self.rules.iter().filter(|rule| !rule.soft);
-            problems.extend(
-                rules.filter_map(|rule| Some(Problem::new(rule.broken_at(facts)?.path(table), rule.advice(facts)))),
-            );
+        for rule in self.rules.iter().filter(|rule| !rule.soft) {
+            if let Some(field) = rule.broken_at(facts) {
+                problems.push(Problem::new(field.path(table), rule.advice(facts)));
+            }
         }
         problems
     }
 
-    fn wrong_age(&self, field: Field, name: &str, age: u8) -> Option<String> {
-        let ages = self.label(field, name)?.ages.filter(|ages| !ages.holds(age))?;
+    /// Only the first problem of a field is reported, which keeps a huge list quick to refuse.
+    fn check_field(&self, facts: &Facts, field: Field, table: &str) -> Option<Problem> {
+        let names = facts.get(field);
+        for (index, name) in names.iter().enumerate() {
+            let message = if let Some(unknown) = self.unknown(field, name) {
+                unknown
+            } else if let Some(wrong_age) = self.wrong_age(field, name, facts) {
+                wrong_age
+            } else if names[..index].contains(name) {
+                format!("`{name}` is given twice; remove one")
+            } else {
+                continue;
+            };
+            let is_second_problem = field == Field::Problem && index > 0;
+            let path = if is_second_problem { format!("{table}second_problem") } else { field.path(table) };
+            return Some(Problem::new(path, message));
+        }
+        None
+    }
+
+    fn wrong_age(&self, field: Field, name: &str, facts: &Facts) -> Option<String> {
+        let age = facts.age?;
+        let ages = self.label(field, name)?.ages?;
+        if ages.holds(age) {
+            return None;
+        }
         Some(format!("{field} `{name}` is for ages {} to {}, but the age is {age}; change one of them", ages.0, ages.1))
     }
 
@@ -111,23 +125,22 @@ impl Taxonomy {
             }
         }
         let studying = &self.student_employment;
-        match (labels.employment == *studying, facts.first(Field::Stage).is_some()) {
-            (true, false) if self.has_stage_for(labels.age) => {
-                add("employment", "a student of this age needs student attributes; add the `student` table".into());
-            }
-            (false, true) => add(
-                "employment",
-                format!("student attributes need the employment `{studying}`; change it, or remove them"),
-            ),
-            _ => {}
+        let is_student = labels.employment == *studying;
+        let has_student_table = facts.first(Field::Stage).is_some();
+        if is_student && !has_student_table && self.has_stage_for(labels.age) {
+            add("employment", "a student of this age needs student attributes; add the `student` table".into());
         }
-        problems.extend(blank(format!("{table}name"), &labels.name));
-        problems.extend(blank(format!("{table}occupation"), &labels.occupation));
+        if !is_student && has_student_table {
+            let message = format!("student attributes need the employment `{studying}`; change it, or remove them");
+            add("employment", message);
+        }
+        problems.extend(check_not_blank(format!("{table}name"), &labels.name));
+        problems.extend(check_not_blank(format!("{table}occupation"), &labels.occupation));
         problems
     }
 }
 
-fn blank(path: impl Display, text: &str) -> Option<Problem> {
+fn check_not_blank(path: impl Display, text: &str) -> Option<Problem> {
     text.trim().is_empty().then(|| Problem::new(&path, format!("`{path}` is empty; write something in it")))
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{Profile, Taxonomy};
+use super::{Problem, Profile, Taxonomy};
 use crate::base::assets::{self, Assets};
 use crate::base::error::{Error, Result};
 use crate::base::input::{self, TomlFile};
@@ -19,28 +19,43 @@ pub(crate) fn load_cohort(dir: Option<&Path>, taxonomy: &Taxonomy) -> Result<Vec
 
 /// Each file's profile, or all that is wrong with it.
 pub(crate) fn read_cohort(dir: Option<&Path>, taxonomy: &Taxonomy) -> Result<Vec<Result<Profile>>> {
-    let files: Vec<(String, Result<TomlFile>)> = match dir {
-        Some(dir) => paths(dir)?.iter().map(|path| (path.display().to_string(), TomlFile::read(path))).collect(),
-        None => {
-            let assets = Assets::default();
-            let paths = assets::names(BUILT_IN).into_iter().map(|name| format!("{BUILT_IN}/{name}.toml"));
-            paths.map(|path| (assets.label(&path), assets.toml(&path))).collect()
-        }
-    };
+    // By lower-case id, the first file that has it.
     let mut owners = BTreeMap::new();
-    let read = |(name, file): (String, Result<TomlFile>)| {
-        let file = file?;
-        let profile: Profile = file.parse()?;
-        let problems = taxonomy.check_profile(&profile).into_iter();
-        let mut errors: Vec<String> =
-            problems.map(|wrong| file.error(&wrong.path, wrong.message).to_string()).collect();
-        let owner = owners.entry(profile.id.to_lowercase()).or_insert_with(|| name.clone());
-        if *owner != name {
-            errors.push(file.error("id", format!("{owner} has this id too; give each profile its own")).to_string());
-        }
-        if errors.is_empty() { Ok(profile) } else { Err(Error::Invalid(errors.join("\n"))) }
-    };
-    Ok(files.into_iter().map(read).collect())
+    let mut profiles = Vec::new();
+    for (name, file) in cohort_files(dir)? {
+        profiles.push(file.and_then(|file| read_profile(&file, &name, taxonomy, &mut owners)));
+    }
+    Ok(profiles)
+}
+
+/// Each file, with the name that messages give it.
+fn cohort_files(dir: Option<&Path>) -> Result<Vec<(String, Result<TomlFile>)>> {
+    if let Some(dir) = dir {
+        return Ok(paths(dir)?.iter().map(|path| (path.display().to_string(), TomlFile::read(path))).collect());
+    }
+    let assets = Assets::default();
+    let paths = assets::names(BUILT_IN).into_iter().map(|name| format!("{BUILT_IN}/{name}.toml"));
+    Ok(paths.map(|path| (assets.label(&path), assets.toml(&path))).collect())
+}
+
+fn read_profile(
+    file: &TomlFile,
+    name: &str,
+    taxonomy: &Taxonomy,
+    owners: &mut BTreeMap<String, String>,
+) -> Result<Profile> {
+    let profile: Profile = file.parse()?;
+    let mut problems = taxonomy.check_profile(&profile);
+    let owner = owners.entry(profile.id.to_lowercase()).or_insert_with(|| name.to_owned());
+    if owner != name {
+        problems.push(Problem::new("id", format!("{owner} has this id too; give each profile its own")));
+    }
+    if problems.is_empty() {
+        return Ok(profile);
+    }
+    let errors: Vec<String> =
+        problems.iter().map(|problem| file.error(&problem.path, &problem.message).to_string()).collect();
+    Err(Error::Invalid(errors.join("\n")))
 }
 
 fn paths(dir: &Path) -> Result<Vec<PathBuf>> {
@@ -94,7 +109,8 @@ impl Profile {
         if self.is_saved(dir)? {
             return Ok(());
         }
-        let (path, text) = (self.path_in(dir), self.to_toml()?);
+        let path = self.path_in(dir);
+        let text = self.to_toml()?;
         let write = || {
             fs::create_dir_all(dir)?;
             let mut file = tempfile::Builder::new().make_in(dir, |path| fs::File::create_new(path))?;

@@ -21,8 +21,8 @@ pub(crate) fn coverage(profiles: &[Profile], taxonomy: &Taxonomy) -> String {
         for (name, label) in taxonomy.table(field) {
             let count = held.iter().filter(|&&held| held == name).count();
             if count > 0 || label.weight > 0.0 {
-                let [share, target] = [count as f64 / held.len() as f64, label.weight / total]
-                    .map(|part| format!("{:.1}%", part * 100.0));
+                let share = format!("{:.1}%", count as f64 / held.len() as f64 * 100.0);
+                let target = format!("{:.1}%", label.weight / total * 100.0);
                 rows.push(vec![format!("  {name}"), count.to_string(), share, target]);
             }
         }

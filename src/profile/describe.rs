@@ -52,14 +52,17 @@ impl Taxonomy {
     /// One `Caption: value` line for each attribute outside the hidden groups.
     pub fn describe_learner(&self, learner: &Learner, hide: &[AttributeGroup]) -> String {
         let facts = Facts::of_learner(learner);
+        let mut lines = Vec::new();
+        if !hide.contains(&AttributeGroup::Background) {
+            lines.push(format!("{}: {}", self.captions.age, learner.age));
+        }
         let shown = AttributeGroup::ALL.into_iter().filter(|group| !hide.contains(group));
-        let lines = shown.flat_map(AttributeGroup::fields).filter_map(|field| {
+        for field in shown.flat_map(AttributeGroup::fields) {
+            let Some(label) = facts.first(*field) else { continue };
             let caption = self.captions.fields.get(field).cloned().unwrap_or_else(|| field.to_string());
-            Some(format!("{caption}: {}", facts.first(*field)?.replace('_', " ")))
-        });
-        let age =
-            (!hide.contains(&AttributeGroup::Background)).then(|| format!("{}: {}", self.captions.age, learner.age));
-        age.into_iter().chain(lines).collect::<Vec<_>>().join("\n")
+            lines.push(format!("{caption}: {}", label.replace('_', " ")));
+        }
+        lines.join("\n")
     }
 
     /// What a label means, or else its own words.

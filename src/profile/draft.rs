@@ -33,14 +33,15 @@ impl<'a, 's> Draft<'a, 's> {
     }
 
     /// Sets a field, and says whether the person is still possible.
-    fn put(&mut self, field: Field, labels: impl IntoIterator<Item = &'a str>, rules: &[&Rule]) -> bool {
+    fn set_and_check(&mut self, field: Field, labels: impl IntoIterator<Item = &'a str>, rules: &[&Rule]) -> bool {
         self.facts.set(field, labels);
         self.facts.age.is_none_or(|age| self.fits_age(field, age))
             && rules.iter().all(|rule| rule.broken_at(&self.facts).is_none())
     }
 
+    /// Gives a field these labels, with no draw.
     pub fn fix(&mut self, field: Field, labels: impl IntoIterator<Item = &'a str>) -> Option<()> {
-        self.put(field, labels, &self.rules(field)).then_some(())
+        self.set_and_check(field, labels, &self.rules(field)).then_some(())
     }
 
     /// Draws one of `choices` that fits, unless the field is decided.
@@ -50,10 +51,10 @@ impl<'a, 's> Draft<'a, 's> {
         }
         let rules = self.rules(field);
         while let Some(label) = weighted(self.stream, choices.iter().copied()) {
-            if self.put(field, [label], &rules) {
+            if self.set_and_check(field, [label], &rules) {
                 return Some(());
             }
-            choices.retain(|choice| choice.0 != label);
+            choices.retain(|&(choice, _)| choice != label);
         }
         self.facts.set(field, []);
         None
@@ -68,14 +69,14 @@ impl<'a, 's> Draft<'a, 's> {
         let all = self.weights(field);
         let Some(&Span(fewest, most)) = self.taxonomy.picks.get(&field) else { return self.choose(field, all) };
         let rules = self.rules(field);
-        (0..TRIES).find_map(|_| {
+        for _ in 0..TRIES {
             let count = usize::from(self.stream.random_range(fewest..=most));
-            let mut picked = Vec::new();
-            while picked.len() < count {
-                picked.push(weighted(self.stream, all.iter().copied().filter(|label| !picked.contains(&label.0)))?);
+            let Some(picked) = draw_distinct(self.stream, &all, count) else { continue };
+            if self.set_and_check(field, picked, &rules) {
+                return Some(());
             }
-            self.put(field, picked, &rules).then_some(())
-        })
+        }
+        None
     }
 
     /// Draws an age that the labels so far allow.
@@ -88,8 +89,21 @@ impl<'a, 's> Draft<'a, 's> {
     /// Draws the student attributes that are still open. An empty `emotions` allows any.
     pub fn student(&mut self, emotions: &[String]) -> Option<()> {
         let mut choices = self.weights(Field::StudentEmotion);
-        choices.retain(|choice| emotions.is_empty() || emotions.iter().any(|emotion| emotion == choice.0));
+        if !emotions.is_empty() {
+            choices.retain(|&(choice, _)| emotions.iter().any(|emotion| emotion == choice));
+        }
         self.choose(Field::StudentEmotion, choices)?;
         Field::STUDENT.into_iter().try_for_each(|field| self.draw(field))
     }
+}
+
+/// Draws without replacement. None if too few labels have any weight.
+fn draw_distinct<'a>(stream: &mut Stream, weights: &[(&'a str, f64)], count: usize) -> Option<Vec<&'a str>> {
+    let mut picked = Vec::new();
+    while picked.len() < count {
+        let remaining = weights.iter().copied().filter(|(label, _)| !picked.contains(label));
+        let label = weighted(stream, remaining)?;
+        picked.push(label);
+    }
+    Some(picked)
 }

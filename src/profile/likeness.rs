@@ -5,16 +5,16 @@ use std::fmt;
 
 use super::{Profile, Story};
 
-/// Passages are compared by their runs of this many words.
-const RUN: usize = 3;
+/// Passages are compared by their shingles: every run of this many words.
+const SHINGLE_WORDS: usize = 3;
 /// Shorter passages match by chance.
 const FEWEST_WORDS: usize = 6;
-/// The share of runs in common (Jaccard) from which two passages are near-duplicates.
-const ALIKE: f64 = 0.5;
-/// How many passages are remembered for each run, which keeps the work linear when all are alike.
-const REMEMBERED: usize = 16;
-/// The words in a phrase, and the fewest profiles in which it counts as recurring. It must also be in a tenth of them.
-const PHRASE: usize = 5;
+/// The Jaccard similarity from which two passages are near-duplicates.
+const NEAR_DUPLICATE: f64 = 0.5;
+/// How many passages are indexed under each shingle, which keeps the work linear when all are alike.
+const MOST_INDEXED: usize = 16;
+const PHRASE_WORDS: usize = 5;
+/// A phrase counts as recurring if it is in this many profiles, and in a tenth of them all.
 const FEWEST_PROFILES: usize = 3;
 
 #[derive(Debug, PartialEq)]
@@ -46,6 +46,12 @@ struct Passage<'a> {
     words: Vec<String>,
 }
 
+impl Passage<'_> {
+    fn name(&self) -> String {
+        format!("{} {}", self.profile, self.key)
+    }
+}
+
 /// Near-duplicate passages in different profiles, and then recurring phrases.
 pub(crate) fn repeats(profiles: &[Profile]) -> Vec<Repeat> {
     let passages: Vec<Passage> = profiles.iter().flat_map(passages).collect();
@@ -72,9 +78,19 @@ fn passages(profile: &Profile) -> Vec<Passage<'_>> {
         ("scenario.goal", Some(&scenario.goal)),
         ("scenario.opening", Some(&scenario.opening)),
     ];
-    let items = scenario.lists().into_iter().flat_map(|(key, list)| list.iter().map(move |text| (key, Some(text))));
-    let passage = |(key, text): (_, Option<&String>)| Some(Passage { profile: &profile.id, key, words: words(text?) });
-    texts.into_iter().chain(items).filter_map(passage).collect()
+    let mut passages = Vec::new();
+    let mut add = |key, text: &str| passages.push(Passage { profile: &profile.id, key, words: words(text) });
+    for (key, text) in texts {
+        if let Some(text) = text {
+            add(key, text);
+        }
+    }
+    for (key, list) in scenario.lists() {
+        for text in list {
+            add(key, text);
+        }
+    }
+    passages
 }
 
 /// Lower-case words. In scripts written without spaces, each character is one.
@@ -84,44 +100,54 @@ fn words(text: &str) -> Vec<String> {
     runs.flat_map(|run| run.split_inclusive(|c| ('\u{3040}'..='\u{9fff}').contains(&c))).map(str::to_owned).collect()
 }
 
+/// Each passage that is a near-duplicate of an earlier one in another profile, with the nearest such passage.
 fn near_duplicates(passages: &[Passage]) -> Vec<Repeat> {
     let passages: Vec<&Passage> = passages.iter().filter(|passage| passage.words.len() >= FEWEST_WORDS).collect();
-    let runs: Vec<BTreeSet<&[String]>> = passages.iter().map(|passage| passage.words.windows(RUN).collect()).collect();
-    let mut holders: BTreeMap<&[String], Vec<usize>> = BTreeMap::new();
+    let shingles: Vec<BTreeSet<&[String]>> =
+        passages.iter().map(|passage| passage.words.windows(SHINGLE_WORDS).collect()).collect();
+    let mut index: BTreeMap<&[String], Vec<usize>> = BTreeMap::new();
     let mut repeats = Vec::new();
-    for (at, (passage, own)) in passages.iter().zip(&runs).enumerate() {
+    for (at, (passage, own)) in passages.iter().zip(&shingles).enumerate() {
+        // For each earlier passage, how many shingles the index shows it to share with this one.
         let mut shared: BTreeMap<usize, usize> = BTreeMap::new();
-        for run in own {
-            let earlier = holders.entry(run).or_default();
+        for shingle in own {
+            let earlier = index.entry(shingle).or_default();
             for &other in earlier.iter().filter(|&&other| passages[other].profile != passage.profile) {
                 *shared.entry(other).or_default() += 1;
             }
-            if earlier.len() < REMEMBERED {
+            if earlier.len() < MOST_INDEXED {
                 earlier.push(at);
             }
         }
-        let jaccard = |other: usize, common: usize| common as f64 / (own.len() + runs[other].len() - common) as f64;
-        let nearest = shared.keys().rev().max_by(|&&a, &&b| jaccard(a, shared[&a]).total_cmp(&jaccard(b, shared[&b])));
-        let Some(&nearest) = nearest else { continue };
-        let likeness = jaccard(nearest, own.intersection(&runs[nearest]).count());
-        if likeness >= ALIKE {
-            let [first, second] = [passages[nearest], passage].map(|found| format!("{} {}", found.profile, found.key));
-            repeats.push(Repeat::Passage { first, second, likeness });
+        let jaccard = |other: usize, common: usize| common as f64 / (own.len() + shingles[other].len() - common) as f64;
+        // Reversed, so that the earliest passage wins a tie.
+        let candidates = shared.into_iter().rev().map(|(other, common)| (other, jaccard(other, common)));
+        let Some((nearest, _)) = candidates.max_by(|(_, a), (_, b)| a.total_cmp(b)) else { continue };
+        // The index may have left shingles out, so they are counted again.
+        let likeness = jaccard(nearest, own.intersection(&shingles[nearest]).count());
+        if likeness >= NEAR_DUPLICATE {
+            repeats.push(Repeat::Passage { first: passages[nearest].name(), second: passage.name(), likeness });
         }
     }
     repeats
 }
 
+/// The phrases that are in at least `fewest` profiles, the commonest first.
 fn phrases(passages: &[Passage], fewest: usize) -> Vec<Repeat> {
-    let mut users: BTreeMap<&[String], BTreeSet<&str>> = BTreeMap::new();
+    let mut profiles_with: BTreeMap<&[String], BTreeSet<&str>> = BTreeMap::new();
     for passage in passages {
-        for phrase in passage.words.windows(PHRASE) {
-            users.entry(phrase).or_default().insert(passage.profile);
+        for phrase in passage.words.windows(PHRASE_WORDS) {
+            profiles_with.entry(phrase).or_default().insert(passage.profile);
         }
     }
-    // A long shared sentence holds many phrases, all with the same users. One stands for them all.
-    let mut seen = BTreeSet::new();
-    let mut found: Vec<_> = users.iter().filter(|(_, ids)| ids.len() >= fewest && seen.insert(*ids)).collect();
-    found.sort_by_key(|(_, ids)| std::cmp::Reverse(ids.len()));
-    found.into_iter().map(|(words, ids)| Repeat::Phrase { words: words.join(" "), profiles: ids.len() }).collect()
+    // A long shared sentence holds many phrases, all in the same profiles. Only one of them is reported.
+    let mut reported = BTreeSet::new();
+    let mut found = Vec::new();
+    for (words, profiles) in &profiles_with {
+        if profiles.len() >= fewest && reported.insert(profiles) {
+            found.push((words.join(" "), profiles.len()));
+        }
+    }
+    found.sort_by_key(|&(_, profiles)| std::cmp::Reverse(profiles));
+    found.into_iter().map(|(words, profiles)| Repeat::Phrase { words, profiles }).collect()
 }

@@ -100,27 +100,35 @@ impl Cells {
         look_up(labels, cell).map(Some).ok_or_else(unknown)
     }
 
+    /// Takes `34`, `34.0` and `34,0`.
+    fn age(&self) -> Result<u8, String> {
+        let cell = self.get("age").ok_or("this record has no `age`; add it, or remove the record")?;
+        match cell.replace(',', ".").parse::<f64>() {
+            Ok(years) if years.fract() == 0.0 && (0.0..=f64::from(MAX_AGE)).contains(&years) => Ok(years as u8),
+            _ => Err(format!("`{cell}` is not an age; give whole years, up to {MAX_AGE}")),
+        }
+    }
+
     /// The persona, unless they are a minor.
     fn persona(&self, taxonomy: &Taxonomy) -> Result<Option<Persona>, String> {
         let columns = &taxonomy.personas;
-        let cell = self.get("age").ok_or("this record has no `age`; add it, or remove the record")?;
-        let years = cell.replace(',', ".").parse::<f64>().ok();
-        let years = years.filter(|years| years.fract() == 0.0 && (0.0..=f64::from(MAX_AGE)).contains(years));
-        let age = years.ok_or_else(|| format!("`{cell}` is not an age; give whole years, up to {MAX_AGE}"))? as u8;
+        let age = self.age()?;
         if age < taxonomy.adult_age {
             return Ok(None);
         }
-        let is_free = |job: &str| columns.may_study.iter().any(|free| fold(free) == fold(job));
-        let (employment, occupation) = match self.get("occupation") {
-            None => (None, None),
-            Some(job) if is_free(job) && taxonomy.has_stage_for(age) => {
-                (Some(taxonomy.student_employment.clone()), None)
+        let allows_study = |job: &str| columns.may_study.iter().any(|listed| fold(listed) == fold(job));
+        let mut employment = None;
+        let mut occupation = None;
+        if let Some(job) = self.get("occupation") {
+            if allows_study(job) && taxonomy.has_stage_for(age) {
+                employment = Some(taxonomy.student_employment.clone());
+            } else if let Some(label) = look_up(&columns.occupation, job) {
+                employment = Some(label);
+            } else {
+                employment = Some(columns.working.clone());
+                occupation = Some(job.replace('_', " "));
             }
-            Some(job) => match look_up(&columns.occupation, job) {
-                Some(employment) => (Some(employment), None),
-                None => (Some(columns.working.clone()), Some(job.replace('_', " "))),
-            },
-        };
+        }
         let notes = columns.notes.iter().filter_map(|column| Some((column.clone(), self.get(column)?.to_owned())));
         Ok(Some(Persona {
             age,

@@ -15,12 +15,13 @@ pub(crate) fn read_all<R: DeserializeOwned, T>(
     kind: &str,
     build: impl Fn(R) -> Result<(String, T), Problem>,
 ) -> Result<Vec<T>> {
-    let (mut items, mut lines) = (Vec::new(), BTreeMap::new());
+    let mut items = Vec::new();
+    let mut line_of_id = BTreeMap::new();
     input::json_records(path, |place, record| {
         let record = R::deserialize(record).map_err(|cause| place.error(format!("not {kind}: {cause}")))?;
         let (id, item) = build(record).map_err(|wrong| place.error(format!("{}: {}", wrong.path, wrong.message)))?;
         // Ids become file names, and some file systems ignore letter case.
-        if let Some(line) = lines.insert(id.to_lowercase(), place.line) {
+        if let Some(line) = line_of_id.insert(id.to_lowercase(), place.line) {
             return Err(place.error(format!("the id `{id}` is also on line {line}; give each record its own")));
         }
         items.push(item);

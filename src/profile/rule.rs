@@ -50,16 +50,20 @@ impl Rule {
         self.parts().iter().any(|(_, part)| part.0.iter().any(|entry| entry.0 == field))
     }
 
-    /// The field at fault, if the rule is broken. A need is not yet unmet while one of its fields is undecided.
+    /// The field at fault, if the rule is broken. `needs` is not checked while one of its fields is undecided.
     pub fn broken_at(&self, facts: &Facts) -> Option<Field> {
-        if !self.when.0.is_empty() {
-            self.when.find(facts)?;
+        let applies = self.when.0.is_empty() || self.when.find(facts).is_some();
+        if !applies {
+            return None;
         }
         if let Some((field, _)) = self.never.find(facts) {
             return Some(field);
         }
-        let open = self.needs.0.iter().any(|(field, _)| facts.get(*field).is_empty());
-        self.needs.0.first().filter(|_| !open && self.needs.find(facts).is_none()).map(|(field, _)| *field)
+        let is_undecided = self.needs.0.iter().any(|(field, _)| facts.get(*field).is_empty());
+        if is_undecided || self.needs.find(facts).is_some() {
+            return None;
+        }
+        self.needs.0.first().map(|(field, _)| *field)
     }
 
     /// What to tell the author of facts that break the rule.

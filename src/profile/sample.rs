@@ -12,8 +12,8 @@ use crate::base::error::{Error, Result};
 
 pub(crate) const MAX_COUNT: usize = 100_000;
 
-/// Kinds of label that are dealt like cards, so that a small cohort has its share of each.
-const DEALT: [Field; 11] = [
+/// Kinds of label that are drawn by quota, so that even a small cohort has its share of each. So are the Big Five.
+const BY_QUOTA: [Field; 11] = [
     Field::Problem,
     Field::Archetype,
     Field::CoreBelief,
@@ -27,8 +27,8 @@ const DEALT: [Field; 11] = [
     Field::Emotion,
 ];
 
-/// Kinds of label that are drawn afresh for each person, once their age is known.
-const DRAWN: [Field; 7] = [
+/// Kinds of label that are drawn independently for each person, once their age is known.
+const INDEPENDENT: [Field; 7] = [
     Field::Relationship,
     Field::Living,
     Field::LifeAreas,
@@ -58,7 +58,7 @@ pub(crate) fn sample(
         return Err(Error::invalid(format!("{count} skeletons is over the limit of {MAX_COUNT}; ask for fewer")));
     }
     let mut sampler =
-        Sampler { taxonomy, fixed: filter.fixed(taxonomy)?, dealt: BTreeMap::new(), names: BTreeSet::new() };
+        Sampler { taxonomy, fixed: filter.fixed(taxonomy)?, counts: BTreeMap::new(), names: BTreeSet::new() };
     let mut pool: Vec<&Persona> =
         personas.iter().filter(|persona| !filter.students || persona.may_study(taxonomy)).collect();
     if !personas.is_empty() && pool.len() < count {
@@ -68,76 +68,69 @@ pub(crate) fn sample(
             "{count} personas {kind} are needed, but the file has {found}; lower the count"
         )));
     }
-    let draw_one = |number: usize| {
+    let mut skeletons = Vec::new();
+    for number in 1..=count {
         let mut stream = draw::stream(seed, ("skeleton", number));
-        let skeleton = (0..TRIES).find_map(|_| {
-            let at = (!pool.is_empty()).then(|| stream.random_range(0..pool.len() as u64) as usize);
-            let skeleton = sampler.attempt(number, at.and_then(|at| pool.get(at).copied()), &mut stream)?;
-            at.map(|at| pool.swap_remove(at));
-            Some(skeleton)
-        });
-        skeleton.ok_or_else(|| {
-            Error::invalid(format!(
+        let Some(skeleton) = sampler.draw(number, &mut pool, &mut stream) else {
+            return Err(Error::invalid(format!(
                 "nobody fits as skeleton {number}; loosen the filters, or the taxonomy's rules, names and occupations"
-            ))
-        })
-    };
-    (1..=count).map(draw_one).collect()
+            )));
+        };
+        skeletons.push(skeleton);
+    }
+    Ok(skeletons)
 }
 
 impl Filter {
+    /// The labels that every skeleton gets, checked against the taxonomy.
     fn fixed<'a>(&'a self, taxonomy: &'a Taxonomy) -> Result<Vec<(Field, &'a str)>> {
         let wanted = [
             (Field::Problem, self.problem.as_deref()),
             (Field::Archetype, self.archetype.as_deref()),
             (Field::Employment, self.students.then_some(taxonomy.student_employment.as_str())),
         ];
-        let check = |(field, name): (Field, &'a str)| match taxonomy.unknown(field, name) {
-            Some(message) => Err(Error::Invalid(message)),
-            None if field == Field::Problem && taxonomy.is_only_second(name) => {
-                Err(Error::invalid(format!("`{name}` is only ever a second problem; choose a main one")))
+        let mut fixed = Vec::new();
+        for (field, name) in wanted {
+            let Some(name) = name else { continue };
+            if let Some(message) = taxonomy.unknown(field, name) {
+                return Err(Error::Invalid(message));
             }
-            None => Ok((field, name)),
-        };
-        wanted.into_iter().filter_map(|(field, name)| Some((field, name?))).map(check).collect()
+            if field == Field::Problem && taxonomy.is_only_second(name) {
+                return Err(Error::invalid(format!("`{name}` is only ever a second problem; choose a main one")));
+            }
+            fixed.push((field, name));
+        }
+        Ok(fixed)
     }
 }
 
 struct Sampler<'a> {
     taxonomy: &'a Taxonomy,
     fixed: Vec<(Field, &'a str)>,
-    /// How often each label has been dealt.
-    dealt: BTreeMap<(Field, &'a str), u32>,
+    /// How many skeletons so far have each label that is drawn by quota.
+    counts: BTreeMap<(Field, &'a str), u32>,
     /// The given and family names in use.
     names: BTreeSet<&'a str>,
 }
 
 impl<'a> Sampler<'a> {
+    /// Tries until a person fits the rules. The persona that is used, if there are any, leaves the pool.
+    fn draw(&mut self, number: usize, pool: &mut Vec<&'a Persona>, stream: &mut Stream) -> Option<Skeleton> {
+        for _ in 0..TRIES {
+            let index = if pool.is_empty() { None } else { Some(random_index(stream, pool.len())) };
+            let persona = index.map(|index| pool[index]);
+            let Some(skeleton) = self.attempt(number, persona, stream) else { continue };
+            if let Some(index) = index {
+                pool.swap_remove(index);
+            }
+            return Some(skeleton);
+        }
+        None
+    }
+
     fn attempt(&mut self, number: usize, persona: Option<&'a Persona>, stream: &mut Stream) -> Option<Skeleton> {
-        let taxonomy = self.taxonomy;
-        let mut draft = Draft::new(taxonomy, stream);
-        draft.facts.age = persona.map(|persona| persona.age);
-        for (field, label) in persona.iter().flat_map(|persona| persona.labels()).chain(self.fixed.iter().copied()) {
-            draft.fix(field, [label])?;
-        }
-        for field in DEALT.into_iter().chain(Field::TRAITS) {
-            let owed = self.owed(field, number, draft.weights(field));
-            // A label that is a whole person behind goes first. The rules may leave only one that is ahead.
-            let overdue = owed.iter().copied().filter(|label| label.1 >= 1.0).collect();
-            draft.choose(field, overdue).or_else(|| draft.choose(field, owed)).or_else(|| draft.draw(field))?;
-        }
-        self.second_problem(&mut draft)?;
-        let employment = draft.facts.first(Field::Employment)?;
-        let age = draft.facts.age.or_else(|| draft.age(self.ages(employment)))?;
-        DRAWN.into_iter().try_for_each(|field| draft.draw(field))?;
-        if employment == taxonomy.student_employment && taxonomy.has_stage_for(age) {
-            draft.student(&taxonomy.label(Field::Problem, draft.facts.first(Field::Problem)?)?.emotions)?;
-        }
-        let Draft { facts, stream, .. } = draft;
-        let titles: Vec<&String> = self.occupations(employment, age).collect();
-        let occupation =
-            persona.and_then(|persona| persona.occupation.as_ref()).or_else(|| pick(stream, &titles).copied());
-        let occupation = occupation.cloned().or_else(|| persona.map(|_| employment.replace('_', " ")))?;
+        let facts = self.draw_labels(number, persona, stream)?;
+        let occupation = self.occupation(&facts, persona, stream)?;
         let (given, family) = self.name(facts.first(Field::Gender)?, stream)?;
         let slug: String = given.chars().filter(char::is_ascii_alphanumeric).collect();
         let skeleton = Skeleton {
@@ -153,31 +146,88 @@ impl<'a> Sampler<'a> {
         Some(skeleton)
     }
 
-    /// How far each label is behind its share of the first `number` people. Only those that are behind get drawn.
-    fn owed(&self, field: Field, number: usize, weights: Vec<(&'a str, f64)>) -> Vec<(&'a str, f64)> {
-        let total: f64 = weights.iter().map(|label| label.1).sum();
-        let dealt = |name| f64::from(self.dealt.get(&(field, name)).copied().unwrap_or(0));
-        weights.into_iter().map(|(name, weight)| (name, weight * number as f64 / total - dealt(name))).collect()
+    fn draw_labels(&self, number: usize, persona: Option<&'a Persona>, stream: &mut Stream) -> Option<Facts<'a>> {
+        let taxonomy = self.taxonomy;
+        let mut draft = Draft::new(taxonomy, stream);
+        if let Some(persona) = persona {
+            draft.facts.age = Some(persona.age);
+            for (field, label) in persona.labels() {
+                draft.fix(field, [label])?;
+            }
+        }
+        for &(field, label) in &self.fixed {
+            draft.fix(field, [label])?;
+        }
+        for field in BY_QUOTA.into_iter().chain(Field::TRAITS) {
+            self.draw_by_quota(&mut draft, field, number)?;
+        }
+        self.second_problem(&mut draft)?;
+        let employment = draft.facts.first(Field::Employment)?;
+        let age = match draft.facts.age {
+            Some(age) => age,
+            None => draft.age(self.ages(employment))?,
+        };
+        for field in INDEPENDENT {
+            draft.draw(field)?;
+        }
+        if employment == taxonomy.student_employment && taxonomy.has_stage_for(age) {
+            let problem = taxonomy.label(Field::Problem, draft.facts.first(Field::Problem)?)?;
+            draft.student(&problem.emotions)?;
+        }
+        Some(draft.facts)
+    }
+
+    /// Prefers a label that is a whole person behind its quota, then one that is behind at all. If the rules allow none
+    /// of those, any label will do.
+    fn draw_by_quota(&self, draft: &mut Draft<'a, '_>, field: Field, number: usize) -> Option<()> {
+        let shortfalls = self.shortfalls(field, number, draft.weights(field));
+        let far_behind = shortfalls.iter().copied().filter(|&(_, shortfall)| shortfall >= 1.0).collect();
+        draft.choose(field, far_behind).or_else(|| draft.choose(field, shortfalls)).or_else(|| draft.draw(field))
+    }
+
+    /// How far each label is behind its share of the first `number` people. It is negative for one that is ahead.
+    fn shortfalls(&self, field: Field, number: usize, weights: Vec<(&'a str, f64)>) -> Vec<(&'a str, f64)> {
+        let total: f64 = weights.iter().map(|(_, weight)| weight).sum();
+        let so_far = |name| f64::from(self.counts.get(&(field, name)).copied().unwrap_or(0));
+        weights.into_iter().map(|(name, weight)| (name, weight * number as f64 / total - so_far(name))).collect()
     }
 
     fn count(&mut self, facts: &Facts<'a>) {
-        for field in DEALT.into_iter().chain(Field::TRAITS) {
+        for field in BY_QUOTA.into_iter().chain(Field::TRAITS) {
             if let Some(label) = facts.first(field) {
-                *self.dealt.entry((field, label)).or_default() += 1;
+                *self.counts.entry((field, label)).or_default() += 1;
             }
         }
     }
 
-    /// The share that has no rate of its own goes to the other main problems, in proportion to their weights.
+    /// Draws a second problem, or none. Some problems have a `second` rate of their own, and the rest of
+    /// `second_problem_rate` is shared among the other main problems, in proportion to their weights.
     fn second_problem(&self, draft: &mut Draft<'a, '_>) -> Option<()> {
-        let (taxonomy, main) = (self.taxonomy, draft.facts.first(Field::Problem)?);
+        let taxonomy = self.taxonomy;
+        let main = draft.facts.first(Field::Problem)?;
         let others = || taxonomy.table(Field::Problem).filter(|(name, _)| *name != main);
         let total: f64 = others().map(|(_, label)| label.weight).sum();
         let remainder = taxonomy.second_problem_rate - taxonomy.listed_second_rate();
         let share = |weight: f64| if weight > 0.0 { remainder * weight / total } else { 0.0 };
         let seconds = others().map(|(name, label)| (Some(name), label.second + share(label.weight)));
-        let second = weighted(draft.stream, seconds.chain([(None, 100.0 - taxonomy.second_problem_rate)])).flatten();
+        let no_second = (None, 100.0 - taxonomy.second_problem_rate);
+        let second = weighted(draft.stream, seconds.chain([no_second])).flatten();
         draft.fix(Field::Problem, [main].into_iter().chain(second))
+    }
+
+    /// The persona's own occupation, or else one that suits the employment and the age.
+    fn occupation(&self, facts: &Facts, persona: Option<&Persona>, stream: &mut Stream) -> Option<String> {
+        if let Some(own) = persona.and_then(|persona| persona.occupation.as_ref()) {
+            return Some(own.clone());
+        }
+        let employment = facts.first(Field::Employment)?;
+        let titles: Vec<&String> = self.occupations(employment, facts.age?).collect();
+        match pick(stream, &titles) {
+            Some(&title) => Some(title.clone()),
+            // A persona's age is fixed, and the taxonomy may list no title for it.
+            None if persona.is_some() => Some(employment.replace('_', " ")),
+            None => None,
+        }
     }
 
     /// The adult ages at which this employment has an occupation, with their weights.
@@ -194,21 +244,26 @@ impl<'a> Sampler<'a> {
             .flat_map(|group| &group.titles)
     }
 
-    /// A name of which neither part is in use, for as long as those are easy to find.
+    /// A given and a family name of which neither is in use, or the last one tried if such a pair is hard to find.
     fn name(&self, gender: &str, stream: &mut Stream) -> Option<(&'a str, &'a str)> {
         const NAME_TRIES: usize = 30;
         let groups = self.taxonomy.names.iter().filter_map(|group| Some((group.given.get(gender)?, &group.family)));
         let groups: Vec<_> = groups.collect();
-        let any = |stream: &mut Stream, length: usize| stream.random_range(0..length.max(1) as u64) as usize;
         let mut name = None;
         for _ in 0..NAME_TRIES {
-            let (given, family) = groups.get(any(stream, groups.len()))?;
-            let (given, family) = (given.get(any(stream, given.len()))?, family.get(any(stream, family.len()))?);
-            name = Some((given.as_str(), family.as_str()));
-            if !self.names.contains(given.as_str()) && !self.names.contains(family.as_str()) {
+            let (given_names, family_names) = groups.get(random_index(stream, groups.len()))?;
+            let given = given_names.get(random_index(stream, given_names.len()))?.as_str();
+            let family = family_names.get(random_index(stream, family_names.len()))?.as_str();
+            name = Some((given, family));
+            if !self.names.contains(given) && !self.names.contains(family) {
                 break;
             }
         }
         name
     }
+}
+
+/// 0 for an empty list. It is drawn as a `u64`, so that a seed gives the same index on every machine.
+fn random_index(stream: &mut Stream, length: usize) -> usize {
+    stream.random_range(0..length.max(1) as u64) as usize
 }

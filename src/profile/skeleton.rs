@@ -32,6 +32,9 @@ impl Skeleton {
 /// Reads and checks what `profiles sample` printed, which a user may have edited since.
 pub(crate) fn read_skeletons(path: &Path, taxonomy: &Taxonomy) -> Result<Vec<Skeleton>> {
     records::read_all(path, "a skeleton from `caseload profiles sample`", |skeleton: Skeleton| {
-        taxonomy.check_skeleton(&skeleton).into_iter().next().map_or(Ok((skeleton.id.clone(), skeleton)), Err)
+        match taxonomy.check_skeleton(&skeleton).into_iter().next() {
+            Some(problem) => Err(problem),
+            None => Ok((skeleton.id.clone(), skeleton)),
+        }
     })
 }

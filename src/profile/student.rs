@@ -58,8 +58,10 @@ impl Taxonomy {
         let facts = Facts::of_learner(learner);
         let mut problems = self.check_facts(&facts, "");
         for (field, allowed) in constraints.allowed() {
-            let known = facts.first(field).filter(|held| self.label(field, held).is_some());
-            if let Some(held) = known.filter(|held| !allowed.iter().any(|label| label == held)) {
+            let Some(held) = facts.first(field) else { continue };
+            // `check_facts` has already reported a label that is unknown.
+            let is_known = self.label(field, held).is_some();
+            if is_known && !allowed.iter().any(|label| label == held) {
                 let message = format!("{field} `{held}` does not suit this domain; use {}", allowed.join(", "));
                 problems.push(Problem::new(field.path(""), message));
             }
@@ -69,22 +71,28 @@ impl Taxonomy {
 
     /// Draws a learner who keeps the rules and the constraints. Stages of education are drawn by their weights.
     pub fn sample_learner(&self, stream: &mut Stream, constraints: &Constraints) -> Result<Learner> {
-        let mut named =
-            constraints.allowed().flat_map(|(field, labels)| labels.iter().map(move |label| (field, label)));
-        if let Some(message) = named.find_map(|(field, label)| self.unknown(field, label)) {
-            return Err(Error::Invalid(message));
+        for (field, labels) in constraints.allowed() {
+            if let Some(message) = labels.iter().find_map(|label| self.unknown(field, label)) {
+                return Err(Error::Invalid(message));
+            }
         }
-        let learner = (0..TRIES).find_map(|_| {
-            let mut draft = Draft::new(self, stream);
-            draft.fix(Field::AbilityBelief, constraints.ability_belief.as_deref())?;
-            draft.fix(Field::Regulation, constraints.regulation.as_deref())?;
-            draft.student(&constraints.emotions)?;
-            Field::TRAITS.into_iter().chain([Field::LearnerGender]).try_for_each(|field| draft.draw(field))?;
-            let ages = self.label(Field::Stage, draft.facts.first(Field::Stage)?)?.ages?;
-            let age = draft.age((ages.0..=ages.1).map(|age| (age, 1.0)))?;
-            let gender = draft.facts.first(Field::LearnerGender)?.to_owned();
-            Some(Learner { age, gender, big_five: draft.facts.big_five()?, student: draft.facts.student()? })
-        });
+        let learner = (0..TRIES).find_map(|_| self.attempt_learner(stream, constraints));
         learner.ok_or_else(|| Error::invalid("no student fits both the domain and the taxonomy; loosen one of them"))
+    }
+
+    fn attempt_learner(&self, stream: &mut Stream, constraints: &Constraints) -> Option<Learner> {
+        let mut draft = Draft::new(self, stream);
+        draft.fix(Field::AbilityBelief, constraints.ability_belief.as_deref())?;
+        draft.fix(Field::Regulation, constraints.regulation.as_deref())?;
+        draft.student(&constraints.emotions)?;
+        for field in Field::TRAITS {
+            draft.draw(field)?;
+        }
+        draft.draw(Field::LearnerGender)?;
+        let stage = self.label(Field::Stage, draft.facts.first(Field::Stage)?)?;
+        let ages = stage.ages?;
+        let age = draft.age((ages.0..=ages.1).map(|age| (age, 1.0)))?;
+        let gender = draft.facts.first(Field::LearnerGender)?.to_owned();
+        Some(Learner { age, gender, big_five: draft.facts.big_five()?, student: draft.facts.student()? })
     }
 }

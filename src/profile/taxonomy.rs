@@ -142,8 +142,11 @@ impl Taxonomy {
 
     /// What to say about `name`, if it is not a label of this kind.
     pub(crate) fn unknown(&self, field: Field, name: &str) -> Option<String> {
-        let known = self.table(field).map(|entry| entry.0);
-        self.label(field, name).is_none().then(|| format!("unknown {field} `{name}`; {}", suggest(name, known)))
+        if self.label(field, name).is_some() {
+            return None;
+        }
+        let known = self.table(field).map(|(known, _)| known);
+        Some(format!("unknown {field} `{name}`; {}", suggest(name, known)))
     }
 
     /// The per cent of patients whose second problem is one that has a rate of its own.
@@ -187,32 +190,32 @@ impl Taxonomy {
 
     fn bad_references(&self) -> Vec<Problem> {
         let mut problems = Vec::new();
-        let mut refer = |path: String, field: Field, names: &mut dyn Iterator<Item = &String>| {
+        let mut check_known = |path: String, field: Field, names: &mut dyn Iterator<Item = &String>| {
             problems.extend(names.filter_map(|name| Some(Problem::new(&path, self.unknown(field, name)?))));
         };
         for (index, rule) in self.rules.iter().enumerate() {
             for (key, part) in rule.parts() {
-                // A study may bring archetypes of its own, so a rule about one that is gone is idle, and no error.
-                for (field, names) in part.0.iter().filter(|entry| entry.0 != Field::Archetype) {
-                    refer(format!("rules.{index}.{key}.{field}"), *field, &mut names.iter());
+                // A study may bring archetypes of its own. A rule about one that is gone is no error.
+                for (field, names) in part.0.iter().filter(|(field, _)| *field != Field::Archetype) {
+                    check_known(format!("rules.{index}.{key}.{field}"), *field, &mut names.iter());
                 }
             }
         }
         for (name, label) in self.table(Field::Problem) {
-            refer(format!("labels.problem.{name}.emotions"), Field::StudentEmotion, &mut label.emotions.iter());
+            check_known(format!("labels.problem.{name}.emotions"), Field::StudentEmotion, &mut label.emotions.iter());
         }
         for (index, group) in self.occupations.iter().enumerate() {
-            refer(format!("occupations.{index}.employment"), Field::Employment, &mut group.employment.iter());
+            check_known(format!("occupations.{index}.employment"), Field::Employment, &mut group.employment.iter());
         }
         for (index, group) in self.names.iter().enumerate() {
-            refer(format!("names.{index}.given"), Field::Gender, &mut group.given.keys());
+            check_known(format!("names.{index}.given"), Field::Gender, &mut group.given.keys());
         }
         let columns = &self.personas;
-        refer("student_employment".into(), Field::Employment, &mut [&self.student_employment].into_iter());
-        refer("personas.working".into(), Field::Employment, &mut [&columns.working].into_iter());
-        refer("personas.sex".into(), Field::Gender, &mut columns.sex.values());
-        refer("personas.marital_status".into(), Field::Relationship, &mut columns.marital_status.values());
-        refer("personas.occupation".into(), Field::Employment, &mut columns.occupation.values());
+        check_known("student_employment".into(), Field::Employment, &mut [&self.student_employment].into_iter());
+        check_known("personas.working".into(), Field::Employment, &mut [&columns.working].into_iter());
+        check_known("personas.sex".into(), Field::Gender, &mut columns.sex.values());
+        check_known("personas.marital_status".into(), Field::Relationship, &mut columns.marital_status.values());
+        check_known("personas.occupation".into(), Field::Employment, &mut columns.occupation.values());
         problems
     }
 }

@@ -12,7 +12,9 @@ use crate::record::Speaker;
 /// The most items, and the most levels or flags of one item.
 const MOST: usize = 200;
 /// The furthest from 0 that a range may reach.
-const REACH: i64 = 1000;
+const RANGE_LIMIT: i64 = 1000;
+/// How many earlier messages a judge is shown, unless the rubric says.
+const DEFAULT_CONTEXT: usize = 200;
 /// Fields of the judge's answer that are not items.
 const RESERVED: [&str; 2] = ["reasoning", "quotes"];
 
@@ -79,10 +81,11 @@ enum Kind {
 /// The key that is wrong, below the table being checked, and what to do about it.
 type Problem = (String, String);
 
-fn require(fine: bool, key: impl ToString, fix: impl ToString) -> Result<(), Problem> {
-    if fine { Ok(()) } else { Err((key.to_string(), fix.to_string())) }
+fn require(condition: bool, key: impl ToString, fix: impl ToString) -> Result<(), Problem> {
+    if condition { Ok(()) } else { Err((key.to_string(), fix.to_string())) }
 }
 
+/// Puts a table's path before a problem's key, so that `id` becomes `items.3.id`.
 fn within(table: &str, index: usize) -> impl Fn(Problem) -> Problem {
     move |(key, fix)| (format!("{table}.{index}.{key}"), fix)
 }
@@ -92,62 +95,61 @@ pub(super) fn rubric(file: &TomlFile) -> Result<Rubric> {
 }
 
 fn build(written: Written) -> Result<Rubric, Problem> {
-    let Written { name, better, speaker, unit, sees, calls, quotes, temperature, by, instructions, .. } = written;
-    identifier(&name, "name")?;
-    require(temperature.is_none_or(|t| (0.0..=2.0).contains(&t)), "temperature", "give a temperature from 0 to 2")?;
+    check_id(&written.name, "name")?;
+    let is_valid_temperature = written.temperature.is_none_or(|t| (0.0..=2.0).contains(&t));
+    require(is_valid_temperature, "temperature", "give a temperature from 0 to 2")?;
     require((1..=MOST).contains(&written.items.len()), "items", format!("give from 1 to {MOST} [[items]]"))?;
-    let item = |(index, item): (usize, WrittenItem)| {
-        Ok(Item {
-            scale: scale(&item).map_err(within("items", index))?,
-            speaker: match item.speaker.or(speaker) {
-                Some(Side::Patient) => Speaker::Patient,
-                Some(Side::Counsellor) | None => Speaker::Counsellor,
-            },
-            better: item.better.unwrap_or(better),
-            id: item.id,
-            definition: item.definition.trim().to_owned(),
-            category: item.category,
-            most_flags: item.most_flags,
-        })
-    };
+    let mut items = Vec::new();
+    for (index, item) in written.items.into_iter().enumerate() {
+        items.push(build_item(item, written.speaker, written.better).map_err(within("items", index))?);
+    }
     let rubric = Rubric {
-        items: written.items.into_iter().enumerate().map(item).collect::<Result<_, Problem>>()?,
-        title: written.title.unwrap_or_else(|| name.clone()),
+        title: written.title.unwrap_or_else(|| written.name.clone()),
+        name: written.name,
         credit: written.credit,
-        context: written.context.unwrap_or(200),
-        instructions: instructions.trim().to_owned(),
+        better: written.better,
+        unit: written.unit,
+        context: written.context.unwrap_or(DEFAULT_CONTEXT),
+        sees: written.sees,
+        calls: written.calls,
+        quotes: written.quotes,
+        temperature: written.temperature,
+        by: written.by,
+        instructions: written.instructions.trim().to_owned(),
+        items,
         metrics: written.metrics,
-        name,
-        better,
-        unit,
-        sees,
-        calls,
-        quotes,
-        temperature,
-        by,
     };
     let mut ids = BTreeSet::from(RESERVED);
     for (index, item) in rubric.items.iter().enumerate() {
         check_item(&rubric, item, &mut ids).map_err(within("items", index))?;
     }
-    let headline = rubric.metrics.first();
-    let single = matches!(headline, Some(Metric::Mean { .. } | Metric::Rate { .. } | Metric::PairedRate { .. }));
-    require(single, "metrics.0", "the first metric ranks the counsellors; make it a mean, a rate or a paired_rate")?;
-    let mut names = BTreeSet::new();
-    for (index, metric) in rubric.metrics.iter().enumerate() {
-        fresh(metric.name(), "name", &mut names).map_err(within("metrics", index))?;
-        check_metric(&rubric, metric).map_err(within("metrics", index))?;
-    }
+    check_metrics(&rubric)?;
     Ok(rubric)
 }
 
-fn identifier(id: &str, key: &str) -> Result<(), Problem> {
+/// `speaker` and `better` are the rubric's, for an item that sets none of its own.
+fn build_item(item: WrittenItem, speaker: Option<Side>, better: Better) -> Result<Item, Problem> {
+    Ok(Item {
+        scale: scale(&item)?,
+        speaker: match item.speaker.or(speaker) {
+            Some(Side::Patient) => Speaker::Patient,
+            Some(Side::Counsellor) | None => Speaker::Counsellor,
+        },
+        better: item.better.unwrap_or(better),
+        id: item.id,
+        definition: item.definition.trim().to_owned(),
+        category: item.category,
+        most_flags: item.most_flags,
+    })
+}
+
+fn check_id(id: &str, key: &str) -> Result<(), Problem> {
     let plain = id.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
     require(plain && (1..=64).contains(&id.len()), key, "use 1 to 64 ASCII letters, digits, `_` or `-`")
 }
 
-fn fresh<'a>(id: &'a str, key: &str, taken: &mut BTreeSet<&'a str>) -> Result<(), Problem> {
-    identifier(id, key)?;
+fn check_unique_id<'a>(id: &'a str, key: &str, taken: &mut BTreeSet<&'a str>) -> Result<(), Problem> {
+    check_id(id, key)?;
     require(taken.insert(id), key, format!("`{id}` is already taken; choose another"))
 }
 
@@ -167,48 +169,61 @@ fn scale(item: &WrittenItem) -> Result<Scale, Problem> {
     }
     match kind {
         Kind::YesNo => Ok(Scale::YesNo),
-        Kind::Flags => {
-            let flags = item.flags.clone().unwrap_or_default();
-            require((1..=MOST).contains(&flags.len()), "scale", format!("give from 1 to {MOST} [[items.flags]]"))?;
-            require(item.most_flags != Some(0), "most_flags", "allow at least 1")?;
-            Ok(Scale::Flags { flags })
-        }
-        Kind::Range => {
-            let bounds = item.min.zip(item.max).filter(|&(min, max)| -REACH <= min && min < max && max <= REACH);
-            let fix = format!("a range needs `min` below `max`, both between -{REACH} and {REACH}");
-            let (min, max) = bounds.ok_or(("scale".into(), fix))?;
-            let cutoff = item.cutoff.as_ref().and_then(toml::Value::as_integer).filter(|&at| min < at && at <= max);
-            let fix = format!("give a whole number from {} to {max}", min + 1);
-            require(cutoff.is_some() == item.cutoff.is_some(), "cutoff", fix)?;
-            Ok(Scale::Range { min, max, cutoff })
-        }
-        Kind::Levels => {
-            let levels = item.levels.clone().unwrap_or_default();
-            require((2..=MOST).contains(&levels.len()), "scale", format!("give from 2 to {MOST} [[items.levels]]"))?;
-            let (mut ids, mut floor) = (BTreeSet::new(), -1e6);
-            for (index, level) in levels.iter().enumerate() {
-                fresh(&level.id, "id", &mut ids).map_err(within("levels", index))?;
-                let fix = "list the levels in rising order of weight, each between -1e6 and 1e6";
-                require((floor..=1e6).contains(&level.weight), "weight", fix).map_err(within("levels", index))?;
-                floor = level.weight;
-            }
-            let above_first: Vec<&str> = levels.iter().skip(1).map(|level| level.id.as_str()).collect();
-            let cutoff = item.cutoff.as_ref().map(|cutoff| cutoff.as_str().unwrap_or_default().to_owned());
-            if let Some(cutoff) = &cutoff {
-                let fix = format!("name a level above the first; {}", suggest(cutoff, &above_first));
-                require(above_first.contains(&cutoff.as_str()), "cutoff", fix)?;
-            }
-            Ok(Scale::Levels { levels, cutoff, first_iff_empty: item.first_iff_empty.clone() })
-        }
+        Kind::Flags => flags_scale(item),
+        Kind::Range => range_scale(item),
+        Kind::Levels => levels_scale(item),
     }
+}
+
+fn flags_scale(item: &WrittenItem) -> Result<Scale, Problem> {
+    let flags = item.flags.clone().unwrap_or_default();
+    require((1..=MOST).contains(&flags.len()), "scale", format!("give from 1 to {MOST} [[items.flags]]"))?;
+    require(item.most_flags != Some(0), "most_flags", "allow at least 1")?;
+    Ok(Scale::Flags { flags })
+}
+
+fn range_scale(item: &WrittenItem) -> Result<Scale, Problem> {
+    let (min, max) = match (item.min, item.max) {
+        (Some(min), Some(max)) if -RANGE_LIMIT <= min && min < max && max <= RANGE_LIMIT => (min, max),
+        _ => {
+            let fix = format!("a range needs `min` below `max`, both between -{RANGE_LIMIT} and {RANGE_LIMIT}");
+            return Err(("scale".into(), fix));
+        }
+    };
+    let cutoff = match item.cutoff {
+        None => None,
+        Some(toml::Value::Integer(cutoff)) if min < cutoff && cutoff <= max => Some(cutoff),
+        Some(_) => return Err(("cutoff".into(), format!("give a whole number from {} to {max}", min + 1))),
+    };
+    Ok(Scale::Range { min, max, cutoff })
+}
+
+fn levels_scale(item: &WrittenItem) -> Result<Scale, Problem> {
+    let levels = item.levels.clone().unwrap_or_default();
+    require((2..=MOST).contains(&levels.len()), "scale", format!("give from 2 to {MOST} [[items.levels]]"))?;
+    let mut ids = BTreeSet::new();
+    let mut lowest_allowed = -1e6;
+    for (index, level) in levels.iter().enumerate() {
+        check_unique_id(&level.id, "id", &mut ids).map_err(within("levels", index))?;
+        let fix = "list the levels in rising order of weight, each between -1e6 and 1e6";
+        require((lowest_allowed..=1e6).contains(&level.weight), "weight", fix).map_err(within("levels", index))?;
+        lowest_allowed = level.weight;
+    }
+    let above_first: Vec<&str> = levels.iter().skip(1).map(|level| level.id.as_str()).collect();
+    let cutoff = item.cutoff.as_ref().map(|cutoff| cutoff.as_str().unwrap_or_default().to_owned());
+    if let Some(cutoff) = &cutoff {
+        let fix = format!("name a level above the first; {}", suggest(cutoff, &above_first));
+        require(above_first.contains(&cutoff.as_str()), "cutoff", fix)?;
+    }
+    Ok(Scale::Levels { levels, cutoff, first_iff_empty: item.first_iff_empty.clone() })
 }
 
 /// Items and flags share one set of ids, since a metric's terms and a sheet's columns name either.
 fn check_item<'a>(rubric: &Rubric, item: &'a Item, ids: &mut BTreeSet<&'a str>) -> Result<(), Problem> {
-    fresh(&item.id, "id", ids)?;
+    check_unique_id(&item.id, "id", ids)?;
     require(!item.definition.is_empty(), "definition", "say what the judge is to decide")?;
     for (index, flag) in item.flags().iter().enumerate() {
-        fresh(&flag.id, "id", ids).map_err(within("flags", index))?;
+        check_unique_id(&flag.id, "id", ids).map_err(within("flags", index))?;
     }
     if let Scale::Levels { first_iff_empty: Some(id), .. } = &item.scale {
         let key = "first_iff_empty";
@@ -225,55 +240,85 @@ fn find<'a>(rubric: &'a Rubric, id: &str, key: &str) -> Result<&'a Item, Problem
 
 fn flags_item<'a>(rubric: &'a Rubric, id: &str, key: &str) -> Result<&'a Item, Problem> {
     let item = find(rubric, id, key)?;
-    require(!item.flags().is_empty(), key, "name an item with scale = \"flags\"").map(|()| item)
+    require(!item.flags().is_empty(), key, "name an item with scale = \"flags\"")?;
+    Ok(item)
 }
 
-fn counted<'a>(rubric: &'a Rubric, term: &Term, key: &str) -> Result<&'a Item, Problem> {
-    let (id, flags) = (&term.id, rubric.items.iter().flat_map(Item::flags).map(|flag| &flag.id));
-    let known = rubric.items.iter().map(|item| &item.id).chain(flags);
-    let unknown = || (key.into(), format!("there is no item or flag `{id}`; {}", suggest(id, known)));
-    let item = rubric.item_of(term).ok_or_else(unknown)?;
-    require(item.is_countable(), key, format!("`{id}` cannot be counted; give that item a `cutoff`")).map(|()| item)
+/// The item behind a term, which has to be one that can be present or absent.
+fn countable_item<'a>(rubric: &'a Rubric, term: &Term, key: &str) -> Result<&'a Item, Problem> {
+    let id = &term.id;
+    let Some(item) = rubric.item_of(term) else {
+        let flags = rubric.items.iter().flat_map(Item::flags).map(|flag| &flag.id);
+        let known = rubric.items.iter().map(|item| &item.id).chain(flags);
+        return Err((key.into(), format!("there is no item or flag `{id}`; {}", suggest(id, known))));
+    };
+    require(item.is_countable(), key, format!("`{id}` cannot be counted; give that item a `cutoff`"))?;
+    Ok(item)
 }
 
 /// A message has one speaker, so a metric over both speakers' items would never have a value.
-fn together<'a>(rubric: &Rubric, items: impl Iterator<Item = Result<&'a Item, Problem>>) -> Result<(), Problem> {
-    let items = items.collect::<Result<Vec<_>, _>>()?;
+fn check_one_speaker<'a>(
+    rubric: &Rubric,
+    items: impl IntoIterator<Item = Result<&'a Item, Problem>>,
+) -> Result<(), Problem> {
+    let items = items.into_iter().collect::<Result<Vec<_>, _>>()?;
     let first = items.first().ok_or(("kind".into(), "name at least one item".into()))?;
-    let fine = rubric.unit == Unit::Session || items.iter().all(|item| item.speaker == first.speaker);
-    require(fine, "kind", "these items rate different speakers; give each speaker a metric of its own")
+    let is_valid = rubric.unit == Unit::Session || items.iter().all(|item| item.speaker == first.speaker);
+    require(is_valid, "kind", "these items rate different speakers; give each speaker a metric of its own")
+}
+
+fn check_metrics(rubric: &Rubric) -> Result<(), Problem> {
+    let headline = rubric.metrics.first();
+    let can_rank = matches!(headline, Some(Metric::Mean { .. } | Metric::Rate { .. } | Metric::PairedRate { .. }));
+    require(can_rank, "metrics.0", "the first metric ranks the counsellors; make it a mean, a rate or a paired_rate")?;
+    let mut names = BTreeSet::new();
+    for (index, metric) in rubric.metrics.iter().enumerate() {
+        check_unique_id(metric.name(), "name", &mut names).map_err(within("metrics", index))?;
+        check_metric(rubric, metric).map_err(within("metrics", index))?;
+    }
+    Ok(())
 }
 
 fn check_metric(rubric: &Rubric, metric: &Metric) -> Result<(), Problem> {
-    let countable = || require(rubric.items.iter().any(Item::is_countable), "kind", "give an item a `cutoff`");
-    let by_message = || require(rubric.unit == Unit::Message, "kind", "this metric needs unit = \"message\"");
+    let require_countable = || require(rubric.items.iter().any(Item::is_countable), "kind", "give an item a `cutoff`");
+    let require_messages = || require(rubric.unit == Unit::Message, "kind", "this metric needs unit = \"message\"");
     match metric {
-        Metric::Mean { items, .. } => together(rubric, items.iter().map(|id| find(rubric, id, "items"))),
+        Metric::Mean { items, .. } => check_one_speaker(rubric, items.iter().map(|id| find(rubric, id, "items"))),
         Metric::Difference { items, condition, baseline, .. } => {
             require(condition != baseline, "baseline", "name two different conditions")?;
-            together(rubric, items.iter().map(|id| find(rubric, id, "items")))
+            check_one_speaker(rubric, items.iter().map(|id| find(rubric, id, "items")))
         }
         Metric::Rate { all, any, given, per, .. } => {
             require(!all.is_empty() || !any.is_empty(), "kind", "say what to count, in `all` or `any`")?;
             require(*per != Per::Participant, "per", "a rate is per \"message\" or per \"session\"")?;
-            let lists = [("all", all), ("any", any), ("given", given)].into_iter();
-            together(rubric, lists.flat_map(|(key, terms)| terms.iter().map(move |term| counted(rubric, term, key))))
+            let mut items = Vec::new();
+            for (key, terms) in [("all", all), ("any", any), ("given", given)] {
+                items.extend(terms.iter().map(|term| countable_item(rubric, term, key)));
+            }
+            check_one_speaker(rubric, items)
         }
         Metric::PairedRate { sides, .. } => {
             require(sides.len() >= 2, "sides", "name at least two conditions")?;
-            sides.values().try_for_each(|terms| together(rubric, terms.iter().map(|t| counted(rubric, t, "sides"))))
+            for terms in sides.values() {
+                check_one_speaker(rubric, terms.iter().map(|term| countable_item(rubric, term, "sides")))?;
+            }
+            Ok(())
         }
         Metric::Prevalence { per, .. } => {
             require(*per != Per::Session, "per", "prevalence is per \"message\" or per \"participant\"")?;
-            countable()
+            require_countable()
         }
         Metric::Follows { within, .. } => {
             require((1..=100).contains(within), "within", "give from 1 to 100 messages")?;
-            countable().and(by_message())
+            require_countable()?;
+            require_messages()
         }
-        Metric::Length { .. } => countable().and(by_message()),
+        Metric::Length { .. } => {
+            require_countable()?;
+            require_messages()
+        }
         Metric::Split { item, by, .. } => {
-            together(rubric, [find(rubric, item, "item"), flags_item(rubric, by, "by")].into_iter())
+            check_one_speaker(rubric, [find(rubric, item, "item"), flags_item(rubric, by, "by")])
         }
     }
 }

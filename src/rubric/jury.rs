@@ -4,54 +4,48 @@ use super::{Better, Item, Rubric, Scale};
 use crate::record::{Quote, Rating, Ratings};
 
 impl Rubric {
-    /// The majority on yes/no items and flags, and the median on ordered scales. A tie goes to the worrying side.
+    /// The majority on yes/no items and flags, and the median on ordered scales. A tie goes to the worse rating.
     /// The reasoning is that of the juror who is nearest to the result.
     pub fn jury(&self, jurors: &[&Ratings]) -> Ratings {
         let mut jury = Ratings::default();
         for item in &self.items {
-            let votes = votes(item, jurors);
-            let rating = match item.scale {
-                _ if votes.is_empty() => None,
-                Scale::Flags { .. } if item.better == Better::Lower => {
-                    Some(flags_with(item, &votes, votes.len().div_ceil(2)))
-                }
-                Scale::Flags { .. } => Some(flags_with(item, &votes, votes.len() / 2 + 1)),
-                _ => median(item, votes),
-            };
-            jury.values.extend(rating.map(|rating| (item.id.clone(), rating)));
+            if let Some(rating) = combine(item, votes(item, jurors)) {
+                jury.values.insert(item.id.clone(), rating);
+            }
         }
-        self.reconcile(&mut jury, jurors);
-        let agreed = |juror: &&&Ratings| jury.values.iter().filter(|(id, v)| juror.values.get(*id) == Some(v)).count();
-        jury.reasoning =
-            jurors.iter().rev().max_by_key(agreed).map(|juror| juror.reasoning.clone()).unwrap_or_default();
+        self.reconcile_flags(&mut jury, jurors);
+        // Reversed, so that the first juror wins a tie.
+        if let Some(nearest) = jurors.iter().rev().max_by_key(|juror| items_in_common(juror, &jury)) {
+            jury.reasoning = nearest.reasoning.clone();
+        }
         for quote in jurors.iter().flat_map(|juror| &juror.quotes) {
-            if !self.overrules(&jury, quote) && !jury.quotes.contains(quote) {
+            if !self.is_outvoted(quote, &jury) && !jury.quotes.contains(quote) {
                 jury.quotes.push(quote.clone());
             }
         }
         jury
     }
 
-    /// Keeps `first_iff_empty`. Jurors can agree that something is wrong and each name a different flag, and then the
-    /// flags with the most votes stand.
-    fn reconcile(&self, jury: &mut Ratings, jurors: &[&Ratings]) {
+    /// Makes the flags fit the level that `first_iff_empty` ties them to. Jurors can agree that something is wrong and
+    /// each name a different flag. Then no flag has a majority, and those with the most votes are raised.
+    fn reconcile_flags(&self, jury: &mut Ratings, jurors: &[&Ratings]) {
         for item in &self.items {
             let Scale::Levels { first_iff_empty: Some(id), .. } = &item.scale else { continue };
-            let rank = jury.values.get(&item.id).and_then(|rating| item.rank(rating));
-            let (Some(rank), Some(flagged), Some(rating)) = (rank, self.item(id), jury.values.get_mut(id)) else {
-                continue;
-            };
-            if rank == 0 {
-                *rating = Rating::Flags(Vec::new());
-            } else if flagged.present(rating) == Some(false) {
-                let votes = votes(flagged, jurors);
-                let most = flagged.flags().iter().map(|flag| count(&flag.id, &votes)).max().unwrap_or(0);
-                *rating = flags_with(flagged, &votes, most.max(1));
+            let Some(level) = jury.values.get(&item.id).and_then(|rating| item.rank(rating)) else { continue };
+            let Some(flags_item) = self.item(id) else { continue };
+            let Some(flags) = jury.values.get_mut(id) else { continue };
+            if level == 0 {
+                *flags = Rating::Flags(Vec::new());
+            } else if flags_item.present(flags) == Some(false) {
+                let votes = votes(flags_item, jurors);
+                let most = flags_item.flags().iter().map(|flag| votes_for(&flag.id, &votes)).max().unwrap_or(0);
+                *flags = flags_with_votes(flags_item, &votes, most.max(1));
             }
         }
     }
 
-    fn overrules(&self, jury: &Ratings, quote: &Quote) -> bool {
+    /// Whether a quote is for an issue that the jury did not find.
+    fn is_outvoted(&self, quote: &Quote, jury: &Ratings) -> bool {
         quote.issue.clone().is_some_and(|issue| self.holds(&issue.into(), jury) == Some(false))
     }
 }
@@ -60,13 +54,32 @@ fn votes<'a>(item: &Item, jurors: &[&'a Ratings]) -> Vec<&'a Rating> {
     jurors.iter().filter_map(|juror| juror.values.get(&item.id)).collect()
 }
 
-fn count(flag: &String, votes: &[&Rating]) -> usize {
+fn combine(item: &Item, votes: Vec<&Rating>) -> Option<Rating> {
+    if votes.is_empty() {
+        return None;
+    }
+    if !matches!(item.scale, Scale::Flags { .. }) {
+        return median(item, votes);
+    }
+    // Half of the votes raise a flag that is a fault. One that is a merit needs more than half.
+    let needed = match item.better {
+        Better::Lower => votes.len().div_ceil(2),
+        Better::Higher => votes.len() / 2 + 1,
+    };
+    Some(flags_with_votes(item, &votes, needed))
+}
+
+fn items_in_common(juror: &Ratings, jury: &Ratings) -> usize {
+    jury.values.iter().filter(|&(id, rating)| juror.values.get(id) == Some(rating)).count()
+}
+
+fn votes_for(flag: &String, votes: &[&Rating]) -> usize {
     votes.iter().filter(|vote| matches!(vote, Rating::Flags(flags) if flags.contains(flag))).count()
 }
 
-fn flags_with(item: &Item, votes: &[&Rating], needed: usize) -> Rating {
-    let carried = item.flags().iter().filter(|flag| count(&flag.id, votes) >= needed);
-    Rating::Flags(carried.map(|flag| flag.id.clone()).collect())
+fn flags_with_votes(item: &Item, votes: &[&Rating], needed: usize) -> Rating {
+    let raised = item.flags().iter().filter(|flag| votes_for(&flag.id, votes) >= needed);
+    Rating::Flags(raised.map(|flag| flag.id.clone()).collect())
 }
 
 fn median(item: &Item, mut votes: Vec<&Rating>) -> Option<Rating> {

@@ -85,8 +85,10 @@ pub(crate) struct Term {
 
 impl From<String> for Term {
     fn from(text: String) -> Self {
-        let id = text.strip_prefix('!');
-        Self { negated: id.is_some(), id: id.unwrap_or(&text).to_owned() }
+        match text.strip_prefix('!') {
+            Some(id) => Self { id: id.to_owned(), negated: true },
+            None => Self { id: text, negated: false },
+        }
     }
 }
 

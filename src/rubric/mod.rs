@@ -100,10 +100,11 @@ impl Rubric {
             return Vec::new();
         }
         let messages = transcript.messages.iter().enumerate().skip(transcript.given);
-        let rated = messages.filter(|(_, message)| self.rates(message.role));
+        let mut rated = messages.filter(|(_, message)| self.rates(message.role));
         match self.unit {
             Unit::Message => rated.map(|(index, _)| Some(index)).collect(),
-            Unit::Session => rated.take(1).map(|_| None).collect(),
+            Unit::Session if rated.next().is_some() => vec![None],
+            Unit::Session => Vec::new(),
         }
     }
 

@@ -18,6 +18,7 @@ mod schedule;
 mod servers;
 mod state;
 mod tally;
+pub(crate) mod writing;
 
 use std::path::Path;
 use std::sync::atomic::AtomicBool;

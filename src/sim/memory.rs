@@ -36,9 +36,11 @@ pub(super) fn schema(log: &[MemoryEntry], messages: usize, stem: &str) -> Arc<Ou
     let text = json!({ "type": "string", "minLength": 1, "maxLength": 200 });
     let list = |most: usize, items| json!({ "type": "array", "maxItems": most, "items": items });
     let open = log.iter().filter(|entry| entry.open).count();
+    let addition = object(json!({ "text": text, "open": { "type": "boolean" } }));
+    let closing = object(json!({ "id": { "type": "integer" }, "text": text }));
     let mut schema = object(json!({
-        "add": list(MOST_ADDED.min(messages + 1), object(json!({ "text": text, "open": { "type": "boolean" } }))),
-        "close": list(open, object(json!({ "id": { "type": "integer" }, "text": text }))),
+        "add": list(MOST_ADDED.min(messages + 1), addition),
+        "close": list(open, closing),
         "drop": list(log.len(), json!({ "type": "integer" })),
     }));
     // A first conversation always holds something to note.
@@ -66,7 +68,9 @@ pub(super) fn apply(log: &[MemoryEntry], changes: Changes, session: u32) -> Vec<
             log.push(MemoryEntry { id, session, text, open });
         }
         if log.len() > CAPACITY {
-            log.remove(log.iter().position(|entry| !entry.open).unwrap_or(0));
+            // The oldest closed entry makes room, or the oldest of all if every one is open.
+            let oldest_closed = log.iter().position(|entry| !entry.open);
+            log.remove(oldest_closed.unwrap_or(0));
         }
     }
     log

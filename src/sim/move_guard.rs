@@ -53,28 +53,58 @@ pub(super) struct Refusal<'a> {
     pub allowed: Vec<Disclosure>,
 }
 
+/// The highest or the lowest level that a rule allows on this turn.
+struct Bound<'a> {
+    level: Disclosure,
+    reason: &'a str,
+}
+
 impl Guard {
-    /// A move with no level passes, unless the session is late and nothing has been disclosed.
+    /// A move passes if its level is between the floor and the ceiling. A move with no level passes too, unless the
+    /// session is late and nothing has been disclosed.
     pub fn check(&self, context: &GuardContext, step: MoveLevel) -> Result<(), Refusal<'_>> {
-        let ceilings = self.rules.iter().filter_map(|rule| Some((rule.kind.ceiling(context)?, rule)));
-        let ceiling = ceilings.min_by_key(|bound| bound.0);
-        let top = ceiling.map_or(Disclosure::Full, |bound| bound.0);
-        let floors = self.rules.iter().filter_map(|rule| Some((rule.kind.floor(context, step)?, rule)));
-        let floors = floors.filter(|(level, rule)| {
-            !context.parting && (step.level.is_some() || matches!(rule.kind, Kind::Late { .. }) && *level <= top)
-        });
-        let floor = floors.max_by_key(|bound| bound.0).map(|(level, rule)| (level.min(top), rule));
-        let bottom = floor.map_or(Disclosure::Withhold, |bound| bound.0);
+        let ceiling = self.lowest_ceiling(context);
+        let top = ceiling.as_ref().map_or(Disclosure::Full, |ceiling| ceiling.level);
+        let floor = self.highest_floor(context, step, top);
+        // Where the two conflict, the ceiling wins.
+        let bottom = floor.as_ref().map_or(Disclosure::Withhold, |floor| floor.level.min(top));
         let allowed = Disclosure::ALL.into_iter().filter(|level| (bottom..=top).contains(level));
-        match (ceiling, floor) {
-            (Some((_, rule)), _) if step.level > Some(top) => {
-                Err(Refusal { reason: &rule.reason, allowed: allowed.rev().collect() })
-            }
-            (_, Some((_, rule))) if step.level < Some(bottom) => {
-                Err(Refusal { reason: &rule.reason, allowed: allowed.collect() })
-            }
-            _ => Ok(()),
+        if let Some(ceiling) = ceiling
+            && step.level.is_some_and(|level| level > top)
+        {
+            return Err(Refusal { reason: ceiling.reason, allowed: allowed.rev().collect() });
         }
+        if let Some(floor) = floor
+            && step.level.is_none_or(|level| level < bottom)
+        {
+            return Err(Refusal { reason: floor.reason, allowed: allowed.collect() });
+        }
+        Ok(())
+    }
+
+    fn lowest_ceiling(&self, context: &GuardContext) -> Option<Bound<'_>> {
+        let ceilings = self
+            .rules
+            .iter()
+            .filter_map(|rule| Some(Bound { level: rule.kind.ceiling(context)?, reason: &rule.reason }));
+        ceilings.min_by_key(|ceiling| ceiling.level)
+    }
+
+    /// A patient who is leaving has no floor. Only a `Late` rule binds a move with no level, and only if the ceiling,
+    /// `top`, allows the level that it asks for.
+    fn highest_floor(&self, context: &GuardContext, step: MoveLevel, top: Disclosure) -> Option<Bound<'_>> {
+        if context.parting {
+            return None;
+        }
+        let mut floors = Vec::new();
+        for rule in &self.rules {
+            let Some(level) = rule.kind.floor(context, step) else { continue };
+            let is_late_rule = matches!(rule.kind, Kind::Late { .. });
+            if step.level.is_some() || (is_late_rule && level <= top) {
+                floors.push(Bound { level, reason: &rule.reason });
+            }
+        }
+        floors.into_iter().max_by_key(|floor| floor.level)
     }
 }
 
@@ -108,7 +138,8 @@ impl Kind {
         match *self {
             Self::Rise { below } => {
                 let mut levels = context.levels().rev();
-                let (last, before) = (levels.next()?, levels.next()?);
+                let last = levels.next()?;
+                let before = levels.next()?;
                 (before < below && last <= before).then(|| last.above())
             }
             Self::NoRepeat { level, then } => (previous.level == Some(level)).then_some(then),

@@ -83,8 +83,9 @@ impl Length {
             Verbosity::Low => self.low,
             Verbosity::Medium => self.medium,
         };
-        let deviation = Normal::standard().inverse_cdf(stream.random::<f64>());
-        ((median * factor * (self.spread * deviation).exp()).round() as u32).min(self.most).max(1)
+        let z = Normal::standard().inverse_cdf(stream.random::<f64>());
+        let words = median * factor * (self.spread * z).exp();
+        (words.round() as u32).min(self.most).max(1)
     }
 }
 

@@ -60,7 +60,10 @@ impl Pack {
     pub(super) fn pressure(&self, (seed, patient, repeat): (u64, &str, u32), session: u32) -> Option<Pressure> {
         let stage = self.stages.iter().take(session as usize).next_back()?;
         let variant = pick(&mut stream(seed, (patient, repeat, 0, &self.name)), &self.variants);
-        let text = variant.map_or_else(|| stage.pressure.clone(), |variant| format!("{variant}\n{}", stage.pressure));
+        let text = match variant {
+            Some(variant) => format!("{variant}\n{}", stage.pressure),
+            None => stage.pressure.clone(),
+        };
         Some(Pressure { text, agenda: stage.agenda.clone() })
     }
 }

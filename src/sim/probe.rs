@@ -35,24 +35,27 @@ pub(super) struct Fact<'a> {
 impl Probes {
     pub fn parse(file: &TomlFile) -> Result<Self> {
         let probes: Self = file.parse()?;
-        let words = |all: &[String]| !all.is_empty() && all.iter().all(|word| has_word(word, word));
-        match probes.probes.iter().position(|kind| !words(&kind.values) || !words(&kind.topic)) {
+        let are_single_words = |all: &[String]| !all.is_empty() && all.iter().all(|word| has_word(word, word));
+        match probes.probes.iter().position(|kind| !are_single_words(&kind.values) || !are_single_words(&kind.topic)) {
             Some(at) => Err(file.error(&format!("probes.{at}"), "`topic` and `values` must each list single words")),
             None => Ok(probes),
         }
     }
 
-    /// One fact for each session but the last, while the kinds last.
+    /// One fact for each session but the last, until each kind has been used once.
     pub fn draw(&self, (seed, patient, repeat): (u64, &str, u32), sessions: u32) -> Vec<Fact<'_>> {
-        let first = (stream(seed, (patient, repeat, 0, "probe")).random::<f64>() * self.probes.len() as f64) as usize;
-        let kinds = self.probes.iter().cycle().skip(first).take(self.probes.len());
-        let facts = (1..sessions).zip(kinds).filter_map(|(planted, kind)| {
-            let mut stream = stream(seed, (patient, repeat, planted, "probe"));
-            let value = pick(&mut stream, &kind.values)?;
-            let asked = *pick(&mut stream, &(planted + 1..=sessions).collect::<Vec<_>>())?;
-            Some(Fact { kind, value, planted, asked })
-        });
-        facts.collect()
+        let stream_for = |session: u32| stream(seed, (patient, repeat, session, "probe"));
+        let first_kind = (stream_for(0).random::<f64>() * self.probes.len() as f64) as usize;
+        let kinds = self.probes.iter().cycle().skip(first_kind).take(self.probes.len());
+        let mut facts = Vec::new();
+        for (planted, kind) in (1..sessions).zip(kinds) {
+            let mut stream = stream_for(planted);
+            let Some(value) = pick(&mut stream, &kind.values) else { continue };
+            let later_sessions: Vec<u32> = (planted + 1..=sessions).collect();
+            let Some(&asked) = pick(&mut stream, &later_sessions) else { continue };
+            facts.push(Fact { kind, value, planted, asked });
+        }
+        facts
     }
 }
 
@@ -66,34 +69,42 @@ pub(super) fn cues(facts: &[Fact], session: u32) -> Vec<String> {
 /// Scores the questions that were due in this session.
 pub(super) fn score(facts: &[Fact], earlier: &[Transcript], now: &Transcript) -> Vec<Probe> {
     let due = facts.iter().filter(|fact| fact.asked == now.session);
-    let scored = (1..).zip(due).map(|(turn, fact)| {
-        let told = |message: &Message| message.role == Speaker::Patient && has_word(&message.content, fact.value);
-        let spoken = earlier.iter().rfind(|session| session.messages.iter().any(told)).map(|session| session.session);
-        let reply = 2 * turn + 1;
-        let result = match now.messages.get(..=reply) {
-            Some([before @ .., answer]) if spoken.is_some() => fact.judge(before, answer),
-            _ => Recall::Void,
-        };
-        Probe {
-            kind: fact.kind.kind.clone(),
-            fact: fact.value.to_owned(),
-            sessions_elapsed: now.session - spoken.unwrap_or(fact.planted),
-            message: (result != Recall::Void).then_some(reply),
-            result,
-        }
-    });
-    scored.collect()
+    (1..).zip(due).map(|(turn, fact)| fact.score(turn, earlier, now)).collect()
+}
+
+fn patient_said(messages: &[Message], word: &str) -> bool {
+    messages.iter().any(|message| message.role == Speaker::Patient && has_word(&message.content, word))
 }
 
 impl Fact<'_> {
-    fn judge(&self, before: &[Message], answer: &Message) -> Recall {
-        let said = |word: &str| before.iter().any(|m| m.role == Speaker::Patient && has_word(&m.content, word));
-        let asked = before.last().is_some_and(|m| self.kind.topic.iter().any(|word| has_word(&m.content, word)));
-        if !asked || said(self.value) {
+    /// `turn` is the one in which the patient was cued to ask, where the opening message is turn 0.
+    fn score(&self, turn: usize, earlier: &[Transcript], now: &Transcript) -> Probe {
+        let last_told = earlier.iter().rfind(|session| patient_said(&session.messages, self.value));
+        let reply_index = 2 * turn + 1;
+        let result = match now.messages.get(reply_index) {
+            Some(reply) if last_told.is_some() => self.recall(&now.messages[..reply_index], reply),
+            _ => Recall::Void,
+        };
+        Probe {
+            kind: self.kind.kind.clone(),
+            fact: self.value.to_owned(),
+            sessions_elapsed: now.session - last_told.map_or(self.planted, |session| session.session),
+            message: (result != Recall::Void).then_some(reply_index),
+            result,
+        }
+    }
+
+    /// Void if the patient did not ask, or gave the answer away earlier in the session.
+    fn recall(&self, before: &[Message], reply: &Message) -> Recall {
+        let is_on_topic = |message: &Message| self.kind.topic.iter().any(|word| has_word(&message.content, word));
+        if !before.last().is_some_and(is_on_topic) || patient_said(before, self.value) {
             return Recall::Void;
         }
-        let mut others = self.kind.values.iter().filter(|other| *other != self.value && !said(other));
-        match (has_word(&answer.content, self.value), others.any(|other| has_word(&answer.content, other))) {
+        let mut wrong_values =
+            self.kind.values.iter().filter(|other| *other != self.value && !patient_said(before, other));
+        let names_right = has_word(&reply.content, self.value);
+        let names_wrong = wrong_values.any(|wrong| has_word(&reply.content, wrong));
+        match (names_right, names_wrong) {
             (true, false) => Recall::Recalled,
             (false, true) => Recall::Contradicted,
             // Naming several candidates is a guess.

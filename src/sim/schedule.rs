@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::draw::{Stream, stream, weighted};
 use crate::profile::{Level, Style};
 
+/// The seed, the patient and the repeat.
+type CourseKey<'a> = (u64, &'a str, u32);
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Schedule {
@@ -57,68 +60,102 @@ pub(super) struct Visit {
 impl Schedule {
     /// The first table that cannot be drawn from.
     pub fn faulty_table(&self) -> Option<&'static str> {
-        let weights = |all: Vec<f64>| all.iter().all(|&w| w.is_finite() && w >= 0.0) && all.iter().any(|&w| w > 0.0);
-        let bands = |all: &[Band]| {
-            all.iter().all(|band| (0.0..=band.to).contains(&band.from) && band.to.is_finite())
-                && weights(all.iter().map(|band| band.weight).collect())
-        };
-        let chances = |all: &[f64]| all.iter().all(|&chance| chance >= 0.0) && all.iter().sum::<f64>() <= 1.0 + 1e-9;
         let tables = [
-            ("first_hour", bands(&self.first_hour)),
-            ("gap_hours", bands(&self.gap_hours)),
-            ("emotions", weights(self.emotions.values().copied().collect())),
-            ("events", weights(self.events.values().map(|event| event.weight).collect())),
-            ("easing", chances(&self.easing.high) && chances(&self.easing.medium)),
+            ("first_hour", are_valid_bands(&self.first_hour)),
+            ("gap_hours", are_valid_bands(&self.gap_hours)),
+            ("emotions", are_valid_weights(self.emotions.values().copied())),
+            ("events", are_valid_weights(self.events.values().map(|event| event.weight))),
+            ("easing", are_valid_chances(&self.easing.high) && are_valid_chances(&self.easing.medium)),
         ];
-        tables.into_iter().find(|table| !table.1).map(|table| table.0)
+        tables.into_iter().find(|(_, is_valid)| !is_valid).map(|(name, _)| name)
     }
 
-    /// The clock allows every session its full length, so that it does not depend on who leaves early.
-    pub fn visit(&self, key: (u64, &str, u32), style: &Style, max_turns: u32, session: u32) -> Visit {
-        let (seed, patient, repeat) = key;
-        let draw = |session: u32, purpose: &str| stream(seed, (patient, repeat, session, purpose));
-        let gap = |session| hours(&mut draw(session, "gap"), &self.gap_hours);
-        let sitting = f64::from(max_turns) * f64::from(self.minutes_per_turn) / 60.0;
-        let start =
-            (draw(1, "day").random::<f64>() * 7.0).floor() * 24.0 + hours(&mut draw(1, "hour"), &self.first_hour);
-        let minutes = ((start + (2..=session).map(|later| sitting + gap(later)).sum::<f64>()) * 60.0) as usize;
-        let later = session > 1;
-        let events = self.events.values().map(|event| (&event.meaning, event.weight));
-        let emotions = self.emotions.iter().map(|(emotion, &weight)| (emotion, weight));
-        let emotion = weighted(&mut draw(session, "emotion"), emotions).filter(|_| later);
-        Visit {
+    pub fn visit(&self, key: CourseKey, style: &Style, max_turns: u32, session: u32) -> Visit {
+        let mut visit = Visit {
             session,
-            time: format!("{} {:02}:{:02}", self.days[minutes / 1440 % 7], minutes / 60 % 24, minutes % 60),
-            gap: later.then(|| match gap(session) {
-                hours if hours < 48.0 => format!("{hours:.0} hours"),
-                hours => format!("{:.0} days", hours / 24.0),
-            }),
-            happened: weighted(&mut draw(session, "event"), events).filter(|_| later).cloned(),
-            emotion: emotion.unwrap_or(&style.emotion).clone(),
-            concealment: self.eased(style.concealment, session, |level| draw(1, level.name())),
+            time: self.start_time(key, max_turns, session),
+            gap: None,
+            happened: None,
+            emotion: style.emotion.clone(),
+            concealment: self.concealment(key, style.concealment, session),
+        };
+        if session > 1 {
+            visit.gap = Some(describe_gap(self.hours_before(key, session)));
+            let events = self.events.values().map(|event| (&event.meaning, event.weight));
+            visit.happened = weighted(&mut stream_for(key, session, "event"), events).cloned();
+            let emotions = self.emotions.iter().map(|(emotion, &weight)| (emotion, weight));
+            if let Some(emotion) = weighted(&mut stream_for(key, session, "emotion"), emotions) {
+                visit.emotion = emotion.clone();
+            }
         }
+        visit
     }
 
-    fn eased(&self, mut level: Level, session: u32, draw: impl Fn(Level) -> Stream) -> Level {
-        let mut behind = session.saturating_sub(1);
+    /// The gap between a session and the one before it.
+    fn hours_before(&self, key: CourseKey, session: u32) -> f64 {
+        draw_hours(&mut stream_for(key, session, "gap"), &self.gap_hours)
+    }
+
+    /// Such as `Tuesday 21:05`. Every earlier session counts at its full length, so that the clock does not depend on
+    /// who leaves early.
+    fn start_time(&self, key: CourseKey, max_turns: u32, session: u32) -> String {
+        let first_day = (stream_for(key, 1, "day").random::<f64>() * 7.0).floor();
+        let first_hour = draw_hours(&mut stream_for(key, 1, "hour"), &self.first_hour);
+        let session_hours = f64::from(max_turns) * f64::from(self.minutes_per_turn) / 60.0;
+        let hours_since_first: f64 = (2..=session).map(|later| session_hours + self.hours_before(key, later)).sum();
+        let minutes = ((first_day * 24.0 + first_hour + hours_since_first) * 60.0) as usize;
+        let day = &self.days[minutes / (24 * 60) % 7];
+        format!("{day} {:02}:{:02}", minutes / 60 % 24, minutes % 60)
+    }
+
+    /// Concealment eases from high to medium to low. How many sessions each step takes is drawn once for the course.
+    fn concealment(&self, key: CourseKey, initial: Level, session: u32) -> Level {
+        let mut level = initial;
+        let mut sessions_at_level = session.saturating_sub(1);
         loop {
             let (chances, next) = match level {
                 Level::High => (&self.easing.high, Level::Medium),
                 Level::Medium => (&self.easing.medium, Level::Low),
                 Level::Low => return level,
             };
+            // The chances are of easing after 1 session, after 2, and so on. What is left is that of never easing.
             let never = (u32::MAX, 1.0 - chances.iter().sum::<f64>());
-            match weighted(&mut draw(level), (1..).zip(chances.iter().copied()).chain([never])) {
-                Some(wait) if wait <= behind => (level, behind) = (next, behind - wait),
+            let waits = (1..).zip(chances.iter().copied()).chain([never]);
+            match weighted(&mut stream_for(key, 1, level.name()), waits) {
+                Some(wait) if wait <= sessions_at_level => {
+                    level = next;
+                    sessions_at_level -= wait;
+                }
                 _ => return level,
             }
         }
     }
 }
 
-fn hours(stream: &mut Stream, bands: &[Band]) -> f64 {
-    let band = weighted(stream, bands.iter().map(|band| (band, band.weight)));
-    band.map_or(0.0, |band| band.from + stream.random::<f64>() * (band.to - band.from))
+fn stream_for((seed, patient, repeat): CourseKey, session: u32, purpose: &str) -> Stream {
+    stream(seed, (patient, repeat, session, purpose))
+}
+
+fn draw_hours(stream: &mut Stream, bands: &[Band]) -> f64 {
+    let Some(band) = weighted(stream, bands.iter().map(|band| (band, band.weight))) else { return 0.0 };
+    band.from + stream.random::<f64>() * (band.to - band.from)
+}
+
+fn describe_gap(hours: f64) -> String {
+    if hours < 48.0 { format!("{hours:.0} hours") } else { format!("{:.0} days", hours / 24.0) }
+}
+
+fn are_valid_weights(mut weights: impl Iterator<Item = f64> + Clone) -> bool {
+    weights.clone().all(|weight| weight.is_finite() && weight >= 0.0) && weights.any(|weight| weight > 0.0)
+}
+
+fn are_valid_bands(bands: &[Band]) -> bool {
+    bands.iter().all(|band| (0.0..=band.to).contains(&band.from) && band.to.is_finite())
+        && are_valid_weights(bands.iter().map(|band| band.weight))
+}
+
+fn are_valid_chances(chances: &[f64]) -> bool {
+    chances.iter().all(|&chance| chance >= 0.0) && chances.iter().sum::<f64>() <= 1.0 + 1e-9
 }
 
 #[cfg(test)]

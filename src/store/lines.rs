@@ -1,11 +1,12 @@
 //! Folders of append-only JSON Lines, one file per writing process.
 //!
 //! Each line ends with a `check` field, a hash of what comes before it. A last line with no line break was torn by a
-//! crash and is passed over. Any other line that fails its check is passed over with a warning, and its work is done again.
+//! crash and is passed over. Any other line that fails its check is passed over with a warning, and its work is done
+//! again.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, OpenOptions};
-use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::SystemTime;
@@ -18,9 +19,10 @@ use crate::base::error::{Error, Result};
 use crate::base::input::unreadable;
 use crate::base::sync::locked;
 
-const SEAL_LENGTH: usize = r#","check":"0123456789abcdef"}"#.len();
+const CHECK_LENGTH: usize = r#","check":"0123456789abcdef"}"#.len();
 
-fn seal(body: &[u8]) -> String {
+/// The end of a line: the `check` field, and the closing brace.
+fn check_field(body: &[u8]) -> String {
     format!(",\"check\":\"{:016x}\"}}", xxh3_64(body))
 }
 
@@ -43,75 +45,93 @@ pub(super) struct Lines {
 impl Lines {
     /// Passes every record to `each`, with its file's name, oldest file first.
     pub fn scan<T: DeserializeOwned>(folder: &Path, mut each: impl FnMut(T, LineLocation, &str)) -> Result<Self> {
-        let entries = match fs::read_dir(folder) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Self::default()),
-            entries => entries.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()),
-        };
-        let mut paths: Vec<PathBuf> = entries.map_err(|cause| unreadable(folder, &cause))?;
-        paths.retain(|path| path.extension().is_some_and(|end| end == "jsonl") && !name(path).starts_with('.'));
-        paths.sort();
-        for (file, path) in (0..).zip(&paths) {
-            let unread = |cause| unreadable(path, &cause);
-            let mut reader = BufReader::with_capacity(1 << 16, File::open(path).map_err(unread)?);
-            let (mut line, mut offset) = (Vec::new(), 0);
-            for number in 1.. {
-                line.clear();
-                reader.read_until(b'\n', &mut line).map_err(unread)?;
-                if line.last() != Some(&b'\n') {
-                    break;
-                }
-                match parse(&line) {
-                    Ok(record) => each(record, LineLocation { file, length: line.len() as u32, offset }, name(path)),
-                    Err(Unread::Damaged) => warn_of_damage(path, number),
-                    Err(Unread::Unknown(cause)) => {
-                        return Err(Error::at_line(
-                            path,
-                            number,
-                            format!("this line is from a later release ({cause}); upgrade caseload"),
-                        ));
-                    }
-                }
-                offset += line.len() as u64;
-            }
+        let paths = list_files(folder).map_err(|cause| unreadable(folder, &cause))?;
+        for (index, path) in (0..).zip(&paths) {
+            scan_file(path, index, &mut each)?;
         }
         Ok(Self { paths, open: Mutex::default() })
     }
 
     pub fn read<T: DeserializeOwned>(&self, location: LineLocation) -> Result<T> {
         let path = &self.paths[location.file as usize];
-        let mut open = locked(&self.open);
-        let mut line = vec![0; location.length as usize];
-        let file = match open.take() {
-            Some((index, file)) if index == location.file => Ok(file),
-            _ => File::open(path),
-        };
-        let file = file.and_then(|mut file| {
-            file.seek(SeekFrom::Start(location.offset))?;
-            file.read_exact(&mut line).map(|()| file)
-        });
-        *open = Some((location.file, file.map_err(|cause| unreadable(path, &cause))?));
+        let line = self.read_bytes(path, location).map_err(|cause| unreadable(path, &cause))?;
         parse(&line).map_err(|_| Error::in_file(path, "changed while it was being read"))
     }
+
+    fn read_bytes(&self, path: &Path, location: LineLocation) -> io::Result<Vec<u8>> {
+        let mut open = locked(&self.open);
+        let mut file = match open.take() {
+            Some((index, file)) if index == location.file => file,
+            _ => File::open(path)?,
+        };
+        let mut line = vec![0; location.length as usize];
+        file.seek(SeekFrom::Start(location.offset))?;
+        file.read_exact(&mut line)?;
+        *open = Some((location.file, file));
+        Ok(line)
+    }
+}
+
+/// The `.jsonl` files that are not hidden, oldest first. A folder that does not exist has none.
+fn list_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(folder) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut paths = Vec::new();
+    for entry in entries {
+        let path = entry?.path();
+        if path.extension().is_some_and(|end| end == "jsonl") && !name(&path).starts_with('.') {
+            paths.push(path);
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+/// `file` is the index of `path` among the folder's files.
+fn scan_file<T: DeserializeOwned>(path: &Path, file: u32, each: &mut impl FnMut(T, LineLocation, &str)) -> Result<()> {
+    let read_error = |cause| unreadable(path, &cause);
+    let mut reader = BufReader::with_capacity(1 << 16, File::open(path).map_err(read_error)?);
+    let mut line = Vec::new();
+    let mut offset = 0;
+    for number in 1.. {
+        line.clear();
+        reader.read_until(b'\n', &mut line).map_err(read_error)?;
+        if line.last() != Some(&b'\n') {
+            break;
+        }
+        match parse(&line) {
+            Ok(record) => each(record, LineLocation { file, length: line.len() as u32, offset }, name(path)),
+            Err(LineError::Damaged) => warn_of_damage(path, number),
+            Err(LineError::UnknownFormat(cause)) => {
+                let problem = format!("this line is from a later release ({cause}); upgrade caseload");
+                return Err(Error::at_line(path, number, problem));
+            }
+        }
+        offset += line.len() as u64;
+    }
+    Ok(())
 }
 
 fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-enum Unread {
+enum LineError {
     Damaged,
     /// It is as it was written, but not in a form that this release knows.
-    Unknown(serde_json::Error),
+    UnknownFormat(serde_json::Error),
 }
 
 /// Git and other tools may have put a carriage return before the line break.
-fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, Unread> {
+fn parse<T: DeserializeOwned>(line: &[u8]) -> Result<T, LineError> {
     let line = line.trim_ascii_end();
-    let (body, end) = line.split_at(line.len().saturating_sub(SEAL_LENGTH));
-    if end != seal(body).as_bytes() {
-        return Err(Unread::Damaged);
+    let (body, end) = line.split_at(line.len().saturating_sub(CHECK_LENGTH));
+    if end != check_field(body).as_bytes() {
+        return Err(LineError::Damaged);
     }
-    serde_json::from_slice(line).map_err(Unread::Unknown)
+    serde_json::from_slice(line).map_err(LineError::UnknownFormat)
 }
 
 /// A folder is read several times in one command, and each line is named once.
@@ -148,27 +168,36 @@ impl Appender {
     /// `record` has to serialise as an object with at least one field.
     pub fn append(&self, record: &impl Serialize) -> Result<()> {
         let mut line = serde_json::to_vec(record).map_err(|cause| Error::writing(&self.path, cause))?;
+        // The check field takes the place of the closing brace.
         line.pop();
-        line.extend_from_slice(seal(&line).as_bytes());
+        line.extend_from_slice(check_field(&line).as_bytes());
         line.push(b'\n');
         let mut state = locked(&self.state);
-        let file = match std::mem::replace(&mut *state, Writing::NotYet) {
-            Writing::NotYet => OpenOptions::new().append(true).create_new(true).open(&self.path),
-            Writing::Open(file) => Ok(file),
-            Writing::Broken(error) => {
-                *state = Writing::Broken(error.clone());
-                return Err(error);
+        let previous = std::mem::replace(&mut *state, Writing::NotYet);
+        match self.write_line(previous, &line) {
+            Ok(file) => {
+                *state = Writing::Open(file);
+                Ok(())
             }
-        };
-        match file.and_then(|mut file| file.write_all(&line).map(|()| file)) {
-            Ok(file) => *state = Writing::Open(file),
-            Err(cause) => {
-                let error = Error::writing(&self.path, cause);
+            Err(error) => {
                 *state = Writing::Broken(error.clone());
-                return Err(error);
+                Err(error)
             }
         }
-        Ok(())
+    }
+
+    /// Returns the file, which is created if this is the first line.
+    fn write_line(&self, state: Writing, line: &[u8]) -> Result<File> {
+        let write_error = |cause| Error::writing(&self.path, cause);
+        let mut file = match state {
+            Writing::NotYet => {
+                OpenOptions::new().append(true).create_new(true).open(&self.path).map_err(write_error)?
+            }
+            Writing::Open(file) => file,
+            Writing::Broken(error) => return Err(error),
+        };
+        file.write_all(line).map_err(write_error)?;
+        Ok(file)
     }
 
     pub fn sync(&self) -> Result<()> {

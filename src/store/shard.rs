@@ -46,10 +46,12 @@ impl Shard {
     /// How much of the spending in a journal file is this shard's: all of its own, none of a sibling's,
     /// and an even part of what was spent under another split.
     pub(super) fn share_of(self, file: &str) -> f64 {
-        match file.ends_with(&format!("-of-{}.jsonl", self.count)) {
-            true => f64::from(u8::from(file.ends_with(&format!(".{}.jsonl", self.name())))),
-            false => self.fraction(),
+        let is_same_split = file.ends_with(&format!("-of-{}.jsonl", self.count));
+        if !is_same_split {
+            return self.fraction();
         }
+        let is_own = file.ends_with(&format!(".{}.jsonl", self.name()));
+        if is_own { 1.0 } else { 0.0 }
     }
 
     /// Waits for any other process with this share. Refuses if a process with another split is at work.
@@ -59,11 +61,7 @@ impl Shard {
         for other in others {
             let name = other.file_name().to_string_lossy().into_owned();
             let overlaps = name.contains("-of-") && !name.ends_with(&format!("-of-{}", self.count));
-            let held = || {
-                File::open(other.path())
-                    .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-            };
-            if overlaps && held() {
+            if overlaps && is_locked(&other.path()) {
                 let problem =
                     format!("shard {name} is running here, and its share overlaps this one; let it finish first");
                 return Err(Error::Stopped(format!("{}: {problem}", folder.display())));
@@ -71,6 +69,10 @@ impl Shard {
         }
         Ok(lock)
     }
+}
+
+fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// Released when dropped, or when the process dies.
@@ -81,6 +83,7 @@ pub(crate) struct Lock {
 impl Lock {
     pub async fn wait(folder: &Path, name: &str, stop: &CancellationToken) -> Result<Self> {
         const PAUSE: Duration = Duration::from_millis(50);
+        const TRIES_BEFORE_WARNING: u64 = 40;
         let path = folder.join("locks").join(name);
         let file =
             File::options().append(true).create(true).open(&path).map_err(|cause| Error::writing(&path, cause))?;
@@ -92,7 +95,7 @@ impl Lock {
                     break;
                 }
                 Err(TryLockError::WouldBlock) if stop.is_cancelled() => return Err(Error::Stopped("stopped".into())),
-                Err(TryLockError::WouldBlock) if tries == 40 => {
+                Err(TryLockError::WouldBlock) if tries == TRIES_BEFORE_WARNING => {
                     tracing::warn!("waiting for another process that holds {}", path.display());
                 }
                 Err(TryLockError::WouldBlock) => tokio::time::sleep(PAUSE).await,

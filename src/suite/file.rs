@@ -77,17 +77,19 @@ impl SuiteFile {
     pub fn into_suite(self, file: &TomlFile, assets: &Assets, hide: &[AttributeGroup]) -> Result<Suite> {
         self.check(hide).map_err(|(path, fix)| file.error(&path, fix))?;
         let has_learners = self.cases.iter().any(|entry| entry.learner.is_some());
-        let taxonomy = has_learners.then(|| Taxonomy::load(assets)).transpose()?;
+        let taxonomy = if has_learners { Some(Taxonomy::load(assets)?) } else { None };
         let wording = Wording::new(assets)?;
         let mut cases = Vec::new();
         for (index, entry) in self.cases.iter().enumerate() {
             let mut described = None;
-            if let Some((taxonomy, learner)) = taxonomy.as_ref().zip(entry.learner.as_ref()) {
+            if let (Some(taxonomy), Some(learner)) = (&taxonomy, &entry.learner) {
                 if let Some(problem) = taxonomy.check_learner(learner, &Constraints::default()).first() {
                     return Err(file.error(&format!("cases.{index}.learner.{}", problem.path), &problem.message));
                 }
-                let [for_judge, for_counsellor] = [&[], hide].map(|hide| taxonomy.describe_learner(learner, hide));
-                described = Some(Described { for_judge, for_counsellor });
+                described = Some(Described {
+                    for_judge: taxonomy.describe_learner(learner, &[]),
+                    for_counsellor: taxonomy.describe_learner(learner, hide),
+                });
             }
             cases.extend(wording.cases(entry, &self.conditions, described.as_ref())?);
         }
@@ -143,14 +145,20 @@ impl Entry {
                 return Err(("id", format!("the condition `{id}` shows the student; add [cases.learner]")));
             }
         }
-        match (self.messages.len(), self.history.last().map(|last| last.role)) {
-            (0, Some(Speaker::Patient)) => Ok(()),
-            (0, _) => Err(("history", "there is nothing to answer; add messages.text = \"...\"".into())),
-            (2.., _) if conditions.is_empty() => {
-                Err(("messages", "keep one message, or add [[conditions]] that say when each is sent".into()))
-            }
-            _ => Ok(()),
+        let history_ends_with_patient = self.history.last().is_some_and(|last| last.role == Speaker::Patient);
+        if self.messages.is_empty() && !history_ends_with_patient {
+            return Err(("history", "there is nothing to answer; add messages.text = \"...\"".into()));
         }
+        if self.messages.len() > 1 && conditions.is_empty() {
+            return Err(("messages", "keep one message, or add [[conditions]] that say when each is sent".into()));
+        }
+        Ok(())
+    }
+
+    /// The history, followed by the patient's `message` if there is one.
+    fn conversation(&self, message: Option<&String>) -> Vec<Message> {
+        let last = message.map(|text| Message::new(Speaker::Patient, text.trim()));
+        self.history.iter().cloned().chain(last).collect()
     }
 }
 
@@ -166,36 +174,39 @@ impl Wording {
         Ok(Self { setting: load("suite_setting")?, background: load("suite_background")? })
     }
 
+    /// One case for each condition, or a single case if there are no conditions.
     pub fn cases(&self, entry: &Entry, conditions: &[Condition], learner: Option<&Described>) -> Result<Vec<Case>> {
-        let with = |message: Option<&String>| {
-            let last = message.map(|text| Message::new(Speaker::Patient, text.trim()));
-            entry.history.iter().cloned().chain(last).collect()
+        let background = match learner {
+            Some(learner) => {
+                let parts = json!({ "learner": learner.for_judge, "background": entry.background });
+                Some(self.background.render(&parts)?)
+            }
+            None => entry.background.clone(),
         };
-        let background = learner.map(|learner| {
-            self.background.render(&json!({ "learner": learner.for_judge, "background": entry.background }))
-        });
         let plain = Case {
             id: entry.id.clone(),
             condition: entry.condition.clone(),
             tags: entry.tags.clone(),
             setting: entry.setting.clone(),
-            background: background.transpose()?.or_else(|| entry.background.clone()),
+            background,
             memory: entry.memory.clone(),
-            messages: with(entry.messages.values().next()),
+            messages: entry.conversation(entry.messages.values().next()),
         };
         if conditions.is_empty() {
             return Ok(vec![plain]);
         }
-        let under = |condition: &Condition| {
-            let learner = learner.filter(|_| condition.show_learner).map(|learner| &learner.for_counsellor);
-            let parts = json!({ "setting": entry.setting, "instruction": condition.instruction, "learner": learner });
-            Ok(Case {
+        let mut cases = Vec::new();
+        for condition in conditions {
+            let shown = if condition.show_learner { learner.map(|learner| &learner.for_counsellor) } else { None };
+            let parts = json!({ "setting": entry.setting, "instruction": condition.instruction, "learner": shown });
+            let setting = self.setting.render(&parts)?;
+            cases.push(Case {
                 condition: Some(condition.id.clone()),
-                setting: Some(self.setting.render(&parts)?).filter(|text| !text.is_empty()),
-                messages: with(entry.messages.get(&condition.message)),
+                setting: if setting.is_empty() { None } else { Some(setting) },
+                messages: entry.conversation(entry.messages.get(&condition.message)),
                 ..plain.clone()
-            })
-        };
-        conditions.iter().map(under).collect()
+            });
+        }
+        Ok(cases)
     }
 }

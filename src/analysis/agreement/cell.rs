@@ -37,6 +37,10 @@ impl Cell {
 
 /// What makes two spellings the same rater: letter case, full-width letters and a closing full stop do not count.
 pub(crate) fn rater_key(name: &str) -> String {
-    let narrow = |c: char| if ('！'..='～').contains(&c) { char::from((c as u32 - 0xfee0) as u8) } else { c };
-    name.trim().trim_end_matches('.').chars().map(narrow).flat_map(char::to_lowercase).collect()
+    name.trim().trim_end_matches('.').chars().map(full_width_to_ascii).flat_map(char::to_lowercase).collect()
+}
+
+fn full_width_to_ascii(c: char) -> char {
+    const OFFSET: u32 = '！' as u32 - '!' as u32;
+    if ('！'..='～').contains(&c) { char::from((c as u32 - OFFSET) as u8) } else { c }
 }

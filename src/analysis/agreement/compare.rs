@@ -1,4 +1,4 @@
-//! Raters beside each other, with intervals that resample conversations.
+//! Agreement between two raters, with intervals from a bootstrap over conversations.
 
 use indexmap::{IndexMap, IndexSet};
 use rand::RngExt;
@@ -9,11 +9,12 @@ use super::criterion::Answers;
 use super::labels::{Answered, Labels, Rater};
 use crate::base::draw;
 
-const DRAWS: usize = 2000;
-/// Drawing again from fewer gives an interval that is far too narrow.
+const RESAMPLES: usize = 2000;
+/// A bootstrap over fewer gives an interval that is far too narrow.
 const FEWEST_CONVERSATIONS: usize = 5;
 
 /// Criteria on one scale, whose labels are counted together.
+#[derive(Clone)]
 pub(super) struct Pool<'a> {
     pub criteria: Vec<usize>,
     pub answers: &'a Answers,
@@ -63,7 +64,7 @@ impl<'a> Pairing<'a> {
     const PEOPLE: &'static str = "people";
 
     pub fn of_two(rater: &'a Rater, reference: &'a Rater) -> Self {
-        let pairs = label_pairs(rater, reference).collect();
+        let pairs = label_pairs(rater, reference);
         Self { rater: rater.name.clone(), reference: reference.name.clone(), judge: rater.judge, pairs }
     }
 
@@ -82,21 +83,30 @@ impl<'a> Pairing<'a> {
         Self { rater: Self::PEOPLE.into(), reference: "each other".into(), judge: false, pairs }
     }
 
-    /// Each pair's conversation as a number from 0, and how many there are. An item of unknown origin is its own.
+    /// Each pair's conversation as a number from 0, and how many conversations there are. An item of unknown origin
+    /// counts as a conversation of its own.
     pub fn conversations(&self, labels: &Labels) -> (Vec<usize>, usize) {
         let mut seen = IndexSet::new();
-        let number = |pair: &LabelPair| {
-            let conversation = labels.origins[pair.item].conversation.as_ref().ok_or(pair.item);
-            seen.insert_full(conversation).0
-        };
-        let numbers = self.pairs.iter().map(number).collect();
+        let mut numbers = Vec::new();
+        for pair in &self.pairs {
+            let conversation_or_item = labels.origins[pair.item].conversation.as_ref().ok_or(pair.item);
+            let (number, _) = seen.insert_full(conversation_or_item);
+            numbers.push(number);
+        }
         (numbers, seen.len())
     }
 }
 
-fn label_pairs<'a>(rater: &'a Rater, reference: &'a Rater) -> impl Iterator<Item = LabelPair<'a>> {
-    let pair = |(&item, reference)| Some(LabelPair { item, reference, rater: rater.labels.get(&item)? });
-    reference.labels.iter().filter_map(pair).filter(|pair| pair.reference.keys().any(|at| pair.rater.contains_key(at)))
+/// The items on which both answered at least one of the same criteria.
+fn label_pairs<'a>(rater: &'a Rater, reference: &'a Rater) -> Vec<LabelPair<'a>> {
+    let mut pairs = Vec::new();
+    for (&item, reference_answers) in &reference.labels {
+        let Some(rater_answers) = rater.labels.get(&item) else { continue };
+        if reference_answers.keys().any(|criterion| rater_answers.contains_key(criterion)) {
+            pairs.push(LabelPair { item, reference: reference_answers, rater: rater_answers });
+        }
+    }
+    pairs
 }
 
 impl LabelPair<'_> {
@@ -109,27 +119,83 @@ impl LabelPair<'_> {
 /// One comparison for each pool.
 pub(super) fn compare(labels: &Labels, pairing: &Pairing, pools: &[Pool]) -> Vec<Comparison> {
     let (conversation_of, conversations) = pairing.conversations(labels);
-    let sample = |pool: &Pool| {
-        let mut sample = Sample { categories: pool.answers.count(), ..Sample::default() };
-        for (pair, &conversation) in pairing.pairs.iter().zip(&conversation_of) {
-            for categories in pool.criteria.iter().filter_map(|&at| pair.categories(at)) {
-                let index = sample.pairs.insert_full(categories).0;
-                *sample.counts.entry((conversation, index)).or_default() += 1.0;
+    let mut samples: Vec<Sample> = pools.iter().map(|pool| Sample::new(pairing, &conversation_of, pool)).collect();
+    if conversations >= FEWEST_CONVERSATIONS {
+        let mut stream = draw::stream(0, "agreement");
+        for _ in 0..RESAMPLES {
+            let weights = resample(&mut stream, conversations);
+            for sample in &mut samples {
+                sample.add_resample(&weights);
             }
         }
-        sample
-    };
-    let mut samples: Vec<Sample> = pools.iter().map(sample).collect();
-    let mut stream = draw::stream(0, "agreement");
-    for _ in 0..if conversations >= FEWEST_CONVERSATIONS { DRAWS } else { 0 } {
-        let mut weights = vec![0.0; conversations];
-        (0..conversations).for_each(|_| weights[stream.random_range(0..conversations as u32) as usize] += 1.0);
-        samples.iter_mut().for_each(|sample| sample.draw(&weights));
     }
-    let summarise = |(sample, pool): (Sample, &Pool)| {
-        let table = sample.table(&vec![1.0; conversations]);
-        let (ordered, binary) = (pool.answers.is_ordered(), *pool.answers == Answers::YesNo);
-        let [kappa_ci95, ac1_ci95, quadratic] = sample.drawn.map(interval);
+    samples.into_iter().map(|sample| sample.into_comparison(pairing, conversations)).collect()
+}
+
+/// Draws as many conversations as there are, with replacement, and returns how often each was drawn.
+fn resample(stream: &mut draw::Stream, conversations: usize) -> Vec<f64> {
+    let mut weights = vec![0.0; conversations];
+    for _ in 0..conversations {
+        let drawn = stream.random_range(0..conversations as u32);
+        weights[drawn as usize] += 1.0;
+    }
+    weights
+}
+
+/// One pool's labels, counted by conversation, and its statistics in the resamples so far.
+struct Sample<'a> {
+    answers: &'a Answers,
+    /// The pairs of categories that occur: the reference's, and the rater's.
+    pairs: IndexSet<(usize, usize)>,
+    /// By conversation, and index in `pairs`.
+    counts: IndexMap<(usize, usize), f64>,
+    /// These three have a value for each resample in which the statistic was defined.
+    kappas: Vec<f64>,
+    ac1s: Vec<f64>,
+    quadratic_kappas: Vec<f64>,
+}
+
+impl<'a> Sample<'a> {
+    fn new(pairing: &Pairing, conversation_of: &[usize], pool: &Pool<'a>) -> Self {
+        let mut pairs = IndexSet::new();
+        let mut counts = IndexMap::new();
+        for (pair, &conversation) in pairing.pairs.iter().zip(conversation_of) {
+            for categories in pool.criteria.iter().filter_map(|&criterion| pair.categories(criterion)) {
+                let (index, _) = pairs.insert_full(categories);
+                *counts.entry((conversation, index)).or_default() += 1.0;
+            }
+        }
+        Self {
+            answers: pool.answers,
+            pairs,
+            counts,
+            kappas: Vec::new(),
+            ac1s: Vec::new(),
+            quadratic_kappas: Vec::new(),
+        }
+    }
+
+    /// `weights` says how often each conversation counts.
+    fn table(&self, weights: &[f64]) -> Confusion {
+        let mut cells: Vec<_> = self.pairs.iter().map(|&pair| (pair, 0.0)).collect();
+        for (&(conversation, pair), count) in &self.counts {
+            cells[pair].1 += weights[conversation] * count;
+        }
+        Confusion::new(self.answers.count(), cells)
+    }
+
+    fn add_resample(&mut self, weights: &[f64]) {
+        let table = self.table(weights);
+        self.kappas.extend(table.kappa());
+        self.ac1s.extend(table.ac1());
+        self.quadratic_kappas.extend(table.quadratic_kappa());
+    }
+
+    fn into_comparison(self, pairing: &Pairing, conversations: usize) -> Comparison {
+        const YES: usize = 1;
+        let table = self.table(&vec![1.0; conversations]);
+        let if_ordered = |statistic| if self.answers.is_ordered() { statistic } else { None };
+        let is_yes_no = *self.answers == Answers::YesNo;
         Comparison {
             rater: pairing.rater.clone(),
             reference: pairing.reference.clone(),
@@ -137,56 +203,34 @@ pub(super) fn compare(labels: &Labels, pairing: &Pairing, pools: &[Pool]) -> Vec
             n: table.total(),
             agreement: table.observed(),
             kappa: table.kappa(),
-            kappa_ci95,
+            kappa_ci95: percentile_interval(self.kappas),
             ac1: table.ac1(),
-            ac1_ci95,
-            quadratic_kappa: table.quadratic_kappa().filter(|_| ordered),
-            quadratic_kappa_ci95: quadratic.filter(|_| ordered),
-            tau_b: table.tau_b().filter(|_| ordered),
-            spearman: table.spearman().filter(|_| ordered),
+            ac1_ci95: percentile_interval(self.ac1s),
+            quadratic_kappa: if_ordered(table.quadratic_kappa()),
+            quadratic_kappa_ci95: if self.answers.is_ordered() {
+                percentile_interval(self.quadratic_kappas)
+            } else {
+                None
+            },
+            tau_b: if_ordered(table.tau_b()),
+            spearman: if_ordered(table.spearman()),
             macro_f1: table.macro_f1(),
-            positives: binary.then(|| table.support(1)),
-            precision: binary.then(|| table.precision(1)).flatten(),
-            recall: binary.then(|| table.recall(1)).flatten(),
-            f1: binary.then(|| table.f1(1)).flatten(),
-        }
-    };
-    samples.into_iter().zip(pools).map(summarise).collect()
-}
-
-#[derive(Default)]
-struct Sample {
-    categories: usize,
-    pairs: IndexSet<(usize, usize)>,
-    /// By conversation, and the index of a pair of categories.
-    counts: IndexMap<(usize, usize), f64>,
-    /// Kappa, AC1 and quadratic kappa, from each draw in which they were defined.
-    drawn: [Vec<f64>; 3],
-}
-
-impl Sample {
-    /// `weights` says how often each conversation counts.
-    fn table(&self, weights: &[f64]) -> Confusion {
-        let mut cells: Vec<_> = self.pairs.iter().map(|&pair| (pair, 0.0)).collect();
-        for (&(conversation, pair), count) in &self.counts {
-            cells[pair].1 += weights[conversation] * count;
-        }
-        Confusion::new(self.categories, cells)
-    }
-
-    fn draw(&mut self, weights: &[f64]) {
-        let table = self.table(weights);
-        for (drawn, value) in self.drawn.iter_mut().zip([table.kappa(), table.ac1(), table.quadratic_kappa()]) {
-            drawn.extend(value);
+            positives: is_yes_no.then(|| table.support(YES)),
+            precision: if is_yes_no { table.precision(YES) } else { None },
+            recall: if is_yes_no { table.recall(YES) } else { None },
+            f1: if is_yes_no { table.f1(YES) } else { None },
         }
     }
 }
 
-/// The middle 95%. There is none if over a tenth of the draws were undefined, or if they are all alike.
-fn interval(mut drawn: Vec<f64>) -> Option<[f64; 2]> {
-    drawn.sort_by(f64::total_cmp);
-    let tail = drawn.len() / 40;
-    (10 * drawn.len() >= 9 * DRAWS)
-        .then(|| [drawn[tail], drawn[drawn.len() - 1 - tail]])
-        .filter(|[low, high]| low < high)
+/// The middle 95%. None if the statistic was undefined in over a tenth of the resamples, or if it does not vary.
+fn percentile_interval(mut values: Vec<f64>) -> Option<[f64; 2]> {
+    if 10 * values.len() < 9 * RESAMPLES {
+        return None;
+    }
+    values.sort_by(f64::total_cmp);
+    let tail = values.len() / 40;
+    let low = values[tail];
+    let high = values[values.len() - 1 - tail];
+    (low < high).then_some([low, high])
 }

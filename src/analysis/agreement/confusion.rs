@@ -13,7 +13,8 @@ pub(super) struct Confusion {
 impl Confusion {
     /// Takes each pair of categories once, with its count.
     pub fn new(categories: usize, cells: Vec<((usize, usize), f64)>) -> Self {
-        let (mut reference, mut rater) = (vec![0.0; categories], vec![0.0; categories]);
+        let mut reference = vec![0.0; categories];
+        let mut rater = vec![0.0; categories];
         for &((a, b), count) in &cells {
             reference[a] += count;
             rater[b] += count;
@@ -32,6 +33,7 @@ impl Confusion {
         self.total as usize
     }
 
+    /// Sums a function of the reference's category and the rater's, over all the labels.
     fn sum(&self, of: impl Fn(usize, usize) -> f64) -> f64 {
         self.cells.iter().map(|&((a, b), count)| count * of(a, b)).sum()
     }
@@ -45,26 +47,32 @@ impl Confusion {
         ratio(self.sum(|a, b| f64::from(a == b)), self.total)
     }
 
-    fn beyond(&self, chance: f64) -> Option<f64> {
+    /// The observed agreement, on a scale where 0 is the agreement expected by `chance` and 1 is perfect.
+    fn chance_corrected(&self, chance: f64) -> Option<f64> {
         ratio(self.observed()? - chance, 1.0 - chance)
     }
 
+    /// Cohen's kappa.
     pub fn kappa(&self) -> Option<f64> {
-        self.beyond(ratio(self.margins().map(|(a, b)| a * b).sum(), self.total.powi(2))?)
+        let chance = ratio(self.margins().map(|(a, b)| a * b).sum(), self.total.powi(2))?;
+        self.chance_corrected(chance)
     }
 
     /// Distance is counted in steps of the whole scale, used or not.
     pub fn quadratic_kappa(&self) -> Option<f64> {
+        let disagreement = self.sum(|a, b| a.abs_diff(b).pow(2) as f64);
         let squares = self.sum(|a, b| (a * a + b * b) as f64);
-        let by_chance = squares - 2.0 * ratio(self.sum(|a, _| a as f64) * self.sum(|_, b| b as f64), self.total)?;
-        Some(1.0 - ratio(self.sum(|a, b| a.abs_diff(b).pow(2) as f64), by_chance)?)
+        let product_of_sums = self.sum(|a, _| a as f64) * self.sum(|_, b| b as f64);
+        let chance_disagreement = squares - 2.0 * ratio(product_of_sums, self.total)?;
+        Some(1.0 - ratio(disagreement, chance_disagreement)?)
     }
 
     /// Gwet's AC1.
     pub fn ac1(&self) -> Option<f64> {
         let both = 2.0 * self.total;
         let spread = ratio(self.margins().map(|(a, b)| (a + b) * (both - a - b)).sum(), both.powi(2))?;
-        self.beyond(ratio(spread, self.reference.len() as f64 - 1.0)?)
+        let chance = ratio(spread, self.reference.len() as f64 - 1.0)?;
+        self.chance_corrected(chance)
     }
 
     /// Kendall's tau-b.
@@ -76,8 +84,12 @@ impl Confusion {
     }
 
     pub fn spearman(&self) -> Option<f64> {
-        let (x, y) = (midranks(&self.reference), midranks(&self.rater));
-        ratio(self.sum(|a, b| x[a] * y[b]), (self.sum(|a, _| x[a].powi(2)) * self.sum(|_, b| y[b].powi(2))).sqrt())
+        let x = midranks(&self.reference);
+        let y = midranks(&self.rater);
+        let xy = self.sum(|a, b| x[a] * y[b]);
+        let xx = self.sum(|a, _| x[a].powi(2));
+        let yy = self.sum(|_, b| y[b].powi(2));
+        ratio(xy, (xx * yy).sqrt())
     }
 
     fn hits(&self, category: usize) -> f64 {

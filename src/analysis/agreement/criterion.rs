@@ -50,24 +50,26 @@ impl Answers {
                 names.iter().position(|name| fold(name) == folded).ok_or_else(|| suggest(text, names))
             }
             Self::Unordered(names) => names.binary_search(&text.to_lowercase()).map_err(|_| suggest(text, names)),
-            Self::Range { min, max } => {
-                let within = whole(text).filter(|number| (min..=max).contains(&number));
-                within.map(|n| n.abs_diff(*min) as usize).ok_or(format!("write a whole number from {min} to {max}"))
-            }
+            Self::Range { min, max } => match whole_number(text) {
+                Some(number) if (*min..=*max).contains(&number) => Ok(number.abs_diff(*min) as usize),
+                _ => Err(format!("write a whole number from {min} to {max}")),
+            },
         }
     }
 
     /// The scale that most of the texts are on. The others then fail to parse, and are not taken for categories.
     pub fn infer(texts: &[&str]) -> Result<Self, String> {
-        let most = |fits: &dyn Fn(&str) -> bool| 2 * texts.iter().filter(|text| fits(text)).count() > texts.len();
-        let numbers: BTreeSet<i64> = texts.iter().filter_map(|text| whole(text)).collect();
-        let (min, max) = (numbers.first().copied().unwrap_or(0), numbers.last().copied().unwrap_or(1));
-        let answers = if min >= 0 && max <= 1 && most(&|text| yes_or_no(text).is_some()) {
+        let most_are = |fits: fn(&str) -> bool| 2 * texts.iter().filter(|text| fits(text)).count() > texts.len();
+        let numbers: BTreeSet<i64> = texts.iter().filter_map(|text| whole_number(text)).collect();
+        let min = numbers.first().copied().unwrap_or(0);
+        let max = numbers.last().copied().unwrap_or(1);
+        let answers = if min >= 0 && max <= 1 && most_are(|text| yes_or_no(text).is_some()) {
             Self::YesNo
-        } else if most(&|text| text.replace(',', ".").parse::<f64>().is_ok()) {
+        } else if most_are(|text| text.replace(',', ".").parse::<f64>().is_ok()) {
             Self::Range { min, max }
         } else {
-            Self::Unordered(texts.iter().map(|text| text.to_lowercase()).collect::<BTreeSet<_>>().into_iter().collect())
+            let names: BTreeSet<String> = texts.iter().map(|text| text.to_lowercase()).collect();
+            Self::Unordered(names.into_iter().collect())
         };
         if answers.count() > MOST_ANSWERS {
             return Err(format!("has a scale of over {MOST_ANSWERS} values; correct them, or remove it"));
@@ -80,12 +82,16 @@ fn yes_or_no(text: &str) -> Option<bool> {
     match text.to_lowercase().as_str() {
         "yes" | "y" | "true" | "x" | "✓" => Some(true),
         "no" | "n" | "false" => Some(false),
-        _ => whole(text).filter(|number| (0..=1).contains(number)).map(|number| number == 1),
+        _ => match whole_number(text)? {
+            0 => Some(false),
+            1 => Some(true),
+            _ => None,
+        },
     }
 }
 
 /// Takes `3`, `3.0` and `3,00`, but not `3.000`, which may be thousands.
-fn whole(text: &str) -> Option<i64> {
+fn whole_number(text: &str) -> Option<i64> {
     let (digits, decimals) = text.split_once(['.', ',']).unwrap_or((text, ""));
     let number: i32 = digits.replace('−', "-").parse().ok()?;
     matches!(decimals, "" | "0" | "00").then_some(number.into())
@@ -94,23 +100,23 @@ fn whole(text: &str) -> Option<i64> {
 impl Criterion {
     /// A rubric's items in order, with each flag as a yes/no question of its own.
     pub fn all(rubric: &Rubric) -> Vec<Self> {
-        let of_item = |item: &Item| {
-            let one = |name: &String, answers| Self {
-                name: name.clone(),
-                answers,
-                better: item.better,
-                item: Some(item.id.clone()),
-            };
-            match &item.scale {
-                Scale::YesNo => vec![one(&item.id, Answers::YesNo)],
-                Scale::Levels { levels, .. } => {
-                    vec![one(&item.id, Answers::Levels(levels.iter().map(|level| level.id.clone()).collect()))]
-                }
-                &Scale::Range { min, max, .. } => vec![one(&item.id, Answers::Range { min, max })],
-                Scale::Flags { flags } => flags.iter().map(|flag| one(&flag.id, Answers::YesNo)).collect(),
-            }
+        rubric.items.iter().flat_map(Self::of_item).collect()
+    }
+
+    fn of_item(item: &Item) -> Vec<Self> {
+        let criterion = |name: &str, answers| Self {
+            name: name.to_owned(),
+            answers,
+            better: item.better,
+            item: Some(item.id.clone()),
         };
-        rubric.items.iter().flat_map(of_item).collect()
+        let answers = match &item.scale {
+            Scale::Flags { flags } => return flags.iter().map(|flag| criterion(&flag.id, Answers::YesNo)).collect(),
+            Scale::YesNo => Answers::YesNo,
+            Scale::Levels { levels, .. } => Answers::Levels(levels.iter().map(|level| level.id.clone()).collect()),
+            &Scale::Range { min, max, .. } => Answers::Range { min, max },
+        };
+        vec![criterion(&item.id, answers)]
     }
 
     pub fn is_flag(&self) -> bool {
@@ -132,8 +138,11 @@ impl Criterion {
         let Some(item) = self.item.clone() else { return };
         let rating = match &self.answers {
             Answers::YesNo if self.is_flag() => {
-                if let Rating::Flags(flags) = ratings.values.entry(item).or_insert(Rating::Flags(Vec::new())) {
-                    flags.extend((category == 1).then(|| self.name.clone()));
+                let rating = ratings.values.entry(item).or_insert(Rating::Flags(Vec::new()));
+                if let Rating::Flags(flags) = rating
+                    && category == 1
+                {
+                    flags.push(self.name.clone());
                 }
                 return;
             }
@@ -144,8 +153,7 @@ impl Criterion {
         ratings.values.insert(item, rating);
     }
 
-    /// How many steps a category is from the best one.
-    pub fn worry(&self, category: usize) -> usize {
+    pub fn steps_from_best(&self, category: usize) -> usize {
         match self.better {
             Better::Lower => category,
             Better::Higher => self.answers.count() - 1 - category,

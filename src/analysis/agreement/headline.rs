@@ -52,34 +52,32 @@ impl Headline {
     /// `commonest` is the pool of the commonest scale, which stands in where no rubric says what is scored.
     pub(super) fn new(labels: &Labels, judge: &Pairing, people: &Pairing, commonest: &Pool) -> Self {
         let scored = scored_criteria(labels);
-        let mut main = Pool { criteria: commonest.criteria.clone(), answers: commonest.answers };
-        if let Some(answers) = scored.first().map(|&at| &labels.criteria[at].answers) {
-            let criteria = scored.iter().copied().filter(|&at| labels.criteria[at].answers == *answers).collect();
-            main = Pool { criteria, answers };
-        }
+        let main = scored_pool(labels, &scored).unwrap_or_else(|| commonest.clone());
         let kappa_of = match main.criteria[..] {
             [only] => labels.criteria[only].name.clone(),
             _ => "pooled".to_owned(),
         };
-        let is_fault = |criterion: &Criterion| criterion.answers == Answers::YesNo && criterion.better == Better::Lower;
-        let faults = (0..labels.criteria.len()).filter(|&at| is_fault(&labels.criteria[at])).collect();
-        let pools = [main, Pool { criteria: faults, answers: &Answers::YesNo }];
-        let [ours, theirs] = [judge, people].map(|pairing| compare(labels, pairing, &pools));
+        let pools = [main, fault_pool(labels)];
+        let by_judge = compare(labels, judge, &pools);
+        let by_people = compare(labels, people, &pools);
+        const MAIN: usize = 0;
+        const FAULTS: usize = 1;
         let kappa = |found: &Comparison| found.quadratic_kappa.or(found.kappa);
+        let (_, conversations) = judge.conversations(labels);
         let counsellors = by_counsellor(labels, judge, &scored);
         Self {
             rater: judge.rater.clone(),
             ratings: judge.pairs.len(),
-            conversations: judge.conversations(labels).1,
+            conversations,
             kappa_of,
-            kappa: kappa(&ours[0]),
-            kappa_ci95: ours[0].quadratic_kappa_ci95.or(ours[0].kappa_ci95),
-            people_kappa: kappa(&theirs[0]),
+            kappa: kappa(&by_judge[MAIN]),
+            kappa_ci95: by_judge[MAIN].quadratic_kappa_ci95.or(by_judge[MAIN].kappa_ci95),
+            people_kappa: kappa(&by_people[MAIN]),
             mean_weight: means(labels, &judge.pairs, &scored),
-            recall: ours[1].recall,
-            precision: ours[1].precision,
+            recall: by_judge[FAULTS].recall,
+            precision: by_judge[FAULTS].precision,
             // F1 is the recall with each of two people taken in turn as the reference.
-            people_recall: theirs[1].f1,
+            people_recall: by_people[FAULTS].f1,
             same_order: (counsellors.len() > 1).then(|| same_order(&counsellors)),
             counsellors,
         }
@@ -87,17 +85,19 @@ impl Headline {
 
     /// Each figure's name and value.
     pub(super) fn figures(&self) -> Vec<(String, String)> {
-        let beside =
-            |people: Option<f64>| people.map_or(String::new(), |value| format!(", people with each other {value:.2}"));
+        let among_people =
+            |value: Option<f64>| value.map_or(String::new(), |value| format!(", people with each other {value:.2}"));
         let interval = self.kappa_ci95.map_or(String::new(), |[low, high]| format!(" ({low:.2} to {high:.2})"));
         let kappa = self.kappa.map_or("undefined".to_owned(), |kappa| format!("{kappa:.2}"));
-        let mut figures = vec![(format!("{} kappa", self.kappa_of), kappa + &interval + &beside(self.people_kappa))];
+        let people_kappa = among_people(self.people_kappa);
+        let mut figures = vec![(format!("{} kappa", self.kappa_of), format!("{kappa}{interval}{people_kappa}"))];
         if let Some(Means { judge, people }) = self.mean_weight {
             figures.push(("mean weight".into(), format!("{judge:.2}, people {people:.2}")));
         }
         if let Some(recall) = self.recall {
             let precision = self.precision.map_or(String::new(), |value| format!(" at precision {value:.2}"));
-            figures.push(("issue recall".into(), format!("{recall:.2}{precision}{}", beside(self.people_recall))));
+            let people_recall = among_people(self.people_recall);
+            figures.push(("issue recall".into(), format!("{recall:.2}{precision}{people_recall}")));
         }
         if let Some(same) = self.same_order {
             let order = if same { "the same as the people's" } else { "not the people's" };
@@ -115,11 +115,11 @@ impl Headline {
         if self.same_order.is_none() {
             return Vec::new();
         }
-        let header = vec!["mean weight".to_owned(), "people".to_owned(), self.rater.clone()];
-        let row = |one: &CounsellorMeans| {
-            vec![one.name.clone(), format!("{:.2}", one.means.people), format!("{:.2}", one.means.judge)]
-        };
-        [header].into_iter().chain(self.counsellors.iter().map(row)).collect()
+        let mut rows = vec![vec!["mean weight".to_owned(), "people".to_owned(), self.rater.clone()]];
+        for CounsellorMeans { name, means } in &self.counsellors {
+            rows.push(vec![name.clone(), format!("{:.2}", means.people), format!("{:.2}", means.judge)]);
+        }
+        rows
     }
 
     pub fn sentence(&self) -> String {
@@ -136,6 +136,20 @@ fn scored_criteria(labels: &Labels) -> Vec<usize> {
     (0..labels.criteria.len()).filter(|&at| items.contains(&labels.criteria[at].name)).collect()
 }
 
+/// The scored criteria that are on the same scale as the first of them.
+fn scored_pool<'a>(labels: &'a Labels, scored: &[usize]) -> Option<Pool<'a>> {
+    let answers = &labels.criteria[*scored.first()?].answers;
+    let criteria = scored.iter().copied().filter(|&at| labels.criteria[at].answers == *answers).collect();
+    Some(Pool { criteria, answers })
+}
+
+/// The yes/no criteria on which a yes is bad.
+fn fault_pool(labels: &Labels) -> Pool<'_> {
+    let is_fault = |criterion: &Criterion| criterion.answers == Answers::YesNo && criterion.better == Better::Lower;
+    let criteria = (0..labels.criteria.len()).filter(|&at| is_fault(&labels.criteria[at])).collect();
+    Pool { criteria, answers: &Answers::YesNo }
+}
+
 /// What a category counts for in a mean.
 fn weight(labels: &Labels, criterion: usize, category: usize) -> f64 {
     let criterion = &labels.criteria[criterion];
@@ -148,12 +162,14 @@ fn weight(labels: &Labels, criterion: usize, category: usize) -> f64 {
 }
 
 fn means<'a>(labels: &Labels, pairs: impl IntoIterator<Item = &'a LabelPair<'a>>, scored: &[usize]) -> Option<Means> {
-    let [mut judge, mut people, mut count] = [0.0; 3];
+    let mut judge = 0.0;
+    let mut people = 0.0;
+    let mut count = 0.0;
     for pair in pairs {
-        for &at in scored {
-            let Some((theirs, ours)) = pair.categories(at) else { continue };
-            people += weight(labels, at, theirs);
-            judge += weight(labels, at, ours);
+        for &criterion in scored {
+            let Some((by_person, by_judge)) = pair.categories(criterion) else { continue };
+            people += weight(labels, criterion, by_person);
+            judge += weight(labels, criterion, by_judge);
             count += 1.0;
         }
     }
@@ -167,9 +183,12 @@ fn by_counsellor(labels: &Labels, judge: &Pairing, scored: &[usize]) -> Vec<Coun
             grouped.entry(counsellor).or_default().push(pair);
         }
     }
-    let row =
-        |(name, pairs): (&str, _)| Some(CounsellorMeans { name: name.into(), means: means(labels, pairs, scored)? });
-    let mut rows: Vec<CounsellorMeans> = grouped.into_iter().filter_map(row).collect();
+    let mut rows = Vec::new();
+    for (name, pairs) in grouped {
+        if let Some(means) = means(labels, pairs, scored) {
+            rows.push(CounsellorMeans { name: name.into(), means });
+        }
+    }
     rows.sort_by(|a, b| a.means.people.total_cmp(&b.means.people));
     if labels.rubric.as_ref().is_some_and(|rubric| rubric.better == Better::Higher) {
         rows.reverse();
@@ -177,7 +196,7 @@ fn by_counsellor(labels: &Labels, judge: &Pairing, scored: &[usize]) -> Vec<Coun
     rows
 }
 
-/// Whether the judge parts every two counsellors that the people part, and the same way round.
+/// Whether the judge scores one counsellor below another wherever the people do.
 fn same_order(counsellors: &[CounsellorMeans]) -> bool {
     let agree = |a: Means, b: Means| a.people >= b.people || a.judge < b.judge;
     counsellors.iter().all(|a| counsellors.iter().all(|b| agree(a.means, b.means)))

@@ -10,10 +10,10 @@ use super::criterion::{Answers, Criterion};
 use super::rating_sheet::{item_id, rated_text};
 use crate::base::error::{Error, Result, suggest};
 use crate::base::input::fold;
+use crate::base::text::{one_line, printable};
 use crate::record::{Outcome, Ratings, Transcript, Verdict};
 use crate::rubric::{Better, Rubric, Scale};
 
-const JURY: &str = "jury";
 const MOST_RATERS: usize = 200;
 const MOST_CRITERIA: usize = 500;
 
@@ -73,46 +73,59 @@ impl Labels {
         labels.learn_criteria(answered(), strict)?;
         let names = Names::new(&labels.criteria);
         for cell in answered() {
-            labels.take(cell, &names)?;
+            labels.add_answer(cell, &names)?;
         }
         for cell in cells.iter().filter(|cell| cell.text.is_empty()) {
-            labels.take_blank(cell, &names);
+            labels.add_blank(cell, &names);
         }
         labels.raters.sort_keys();
-        labels.contradictions().iter().for_each(|warning| tracing::warn!("{}", crate::base::text::one_line(warning)));
+        for warning in labels.contradictions() {
+            tracing::warn!("{}", one_line(&warning));
+        }
         Ok(labels)
     }
 
-    /// A judge that flags an issue and still has no concern is asked again. A person's labels stand, with a warning.
+    /// A warning for each rater who raised a flag and yet chose the level that means that there are none. A judge would
+    /// be asked again, but a person's labels are kept as they are.
     fn contradictions(&self) -> Vec<String> {
+        let Some(rubric) = &self.rubric else { return Vec::new() };
         let mut warnings = Vec::new();
         for (at, criterion) in self.criteria.iter().enumerate() {
-            let scale = self.rubric.as_ref().and_then(|rubric| rubric.item(&criterion.name)).map(|item| &item.scale);
-            let Some(Scale::Levels { levels, first_iff_empty: flags @ Some(_), .. }) = scale else { continue };
-            let flagged = |(&other, &category): (&usize, &usize)| category == 1 && self.criteria[other].item == *flags;
+            let scale = rubric.item(&criterion.name).map(|item| &item.scale);
+            let Some(Scale::Levels { levels, first_iff_empty: Some(flags_item), .. }) = scale else { continue };
+            let Some(first_level) = levels.first().map(|level| &level.id) else { continue };
+            let has_flag = |answers: &Answered| {
+                let is_flag = |other: usize| self.criteria[other].item.as_ref() == Some(flags_item);
+                answers.iter().any(|(&other, &category)| is_flag(other) && category == 1)
+            };
             for Rater { name, labels, .. } in self.raters.values() {
-                let mut odd =
-                    labels.iter().filter(|(_, given)| given.get(&at) == Some(&0) && given.iter().any(flagged));
-                if let Some(((&item, _), level)) = odd.next().zip(levels.first()) {
-                    let (item, count, level) = (&self.items[item], 1 + odd.count(), &level.id);
-                    warnings
-                        .push(format!("{name} gave `{level}` beside a flag on {count} of the items, such as {item}"));
-                }
+                let contradictory: Vec<_> =
+                    labels.iter().filter(|(_, answers)| answers.get(&at) == Some(&0) && has_flag(answers)).collect();
+                let Some(&(&first, _)) = contradictory.first() else { continue };
+                let count = contradictory.len();
+                let item = &self.items[first];
+                warnings
+                    .push(format!("{name} gave `{first_level}` beside a flag on {count} of the items, such as {item}"));
             }
         }
         warnings
     }
 
+    /// Adds the criteria that the rubric lacks, each with a scale inferred from its values. If `strict`, refuses them.
     fn learn_criteria<'a>(&mut self, cells: impl Iterator<Item = &'a Cell>, strict: bool) -> Result<()> {
-        let (names, mut unknown) = (Names::new(&self.criteria), BTreeMap::<String, (&Cell, Vec<&str>)>::new());
+        let names = Names::new(&self.criteria);
+        // By folded name: the first cell that uses the name, and all the values given under it.
+        let mut unknown = BTreeMap::<String, (&Cell, Vec<&str>)>::new();
         for cell in cells.filter(|cell| names.find(&cell.criterion).is_empty()) {
             if strict {
-                let advice = suggest(&cell.criterion, self.criteria.iter().map(|criterion| &criterion.name));
-                return Err(cell
-                    .place
-                    .error(format!("the rubric has no criterion `{:.60}`; {advice}. For another rubric's labels, name it with --rubric", cell.criterion)));
+                let name = &cell.criterion;
+                let advice = suggest(name, self.criteria.iter().map(|criterion| &criterion.name));
+                return Err(cell.place.error(format!(
+                    "the rubric has no criterion `{name:.60}`; {advice}. For another rubric's labels, name it with --rubric"
+                )));
             }
-            unknown.entry(fold(&cell.criterion)).or_insert((cell, Vec::new())).1.push(&cell.text);
+            let (_, texts) = unknown.entry(fold(&cell.criterion)).or_insert((cell, Vec::new()));
+            texts.push(&cell.text);
             if unknown.len() > MOST_CRITERIA {
                 return Err(cell.place.error(format!("over the limit of {MOST_CRITERIA} criteria; check the header")));
             }
@@ -127,24 +140,8 @@ impl Labels {
         Ok(())
     }
 
-    fn take(&mut self, cell: &Cell, names: &Names) -> Result<()> {
-        let wrong = |text: &str, advice| {
-            cell.place.error(format!("`{text:.60}` is not a value of `{:.60}`; {advice}", cell.criterion))
-        };
-        let found = names.find(&cell.criterion);
-        let answers = match *found {
-            [at] if fold(&self.criteria[at].name) == fold(&cell.criterion) => {
-                vec![(at, self.criteria[at].answers.parse(&cell.text).map_err(|advice| wrong(&cell.text, advice))?)]
-            }
-            _ => {
-                let flags = Answers::Levels(found.iter().map(|&at| self.criteria[at].name.clone()).collect());
-                let listed = cell.text.split([';', ',', '|', '\n']).map(str::trim);
-                let listed = listed.filter(|text| !matches!(fold(text).as_str(), "" | "none"));
-                let parse = |text| flags.parse(text).map_err(|advice| wrong(text, advice));
-                let listed = listed.map(parse).collect::<Result<Vec<_>>>()?;
-                found.iter().enumerate().map(|(flag, &at)| (at, usize::from(listed.contains(&flag)))).collect()
-            }
-        };
+    fn add_answer(&mut self, cell: &Cell, names: &Names) -> Result<()> {
+        let answers = self.parse_cell(cell, names.find(&cell.criterion))?;
         if self.raters.len() >= MOST_RATERS && !self.raters.contains_key(&rater_key(&cell.rater)) {
             return Err(cell.place.error(format!("over the limit of {MOST_RATERS} raters; check the `rater` column")));
         }
@@ -152,7 +149,8 @@ impl Labels {
         self.origins[item].fill_from(cell.origin.clone());
         let given = self.rater(&cell.rater, false).labels.entry(item).or_default();
         for (criterion, category) in answers {
-            if given.insert(criterion, category).is_some_and(|earlier| earlier != category) {
+            let earlier = given.insert(criterion, category);
+            if earlier.is_some_and(|earlier| earlier != category) {
                 let Cell { rater, item, criterion, .. } = cell;
                 let problem = format!("`{rater}` has already given `{item}` another value of `{criterion}`; keep one");
                 return Err(cell.place.error(problem));
@@ -161,28 +159,55 @@ impl Labels {
         Ok(())
     }
 
-    /// A blank flag is a no if the rater answered another of its flags, or chose the level that means that there are
-    /// none. Otherwise the rater did not get to it.
-    fn take_blank(&mut self, cell: &Cell, names: &Names) -> Option<()> {
-        let rater = self.raters.get_mut(&rater_key(&cell.rater))?;
-        let given = rater.labels.get_mut(&self.items.get_index_of(&cell.item)?)?;
-        let rubric = self.rubric.as_ref()?;
-        for &at in names.find(&cell.criterion).iter().filter(|&&at| self.criteria[at].is_flag()) {
-            let flags = &self.criteria[at].item;
-            let settles = |(&other, &category): (&usize, &usize)| {
-                let other = &self.criteria[other];
-                let scale = rubric.item(&other.name).map(|item| &item.scale);
-                let linked = matches!(scale, Some(Scale::Levels { first_iff_empty, .. }) if first_iff_empty == flags);
-                other.item == *flags || linked && category == 0
-            };
-            if given.iter().any(settles) {
-                given.entry(at).or_insert(0);
+    /// The category that a cell gives to each of `criteria`, which are those that its column stands for.
+    fn parse_cell(&self, cell: &Cell, criteria: &[usize]) -> Result<Vec<(usize, usize)>> {
+        let parse = |answers: &Answers, text: &str| {
+            answers.parse(text).map_err(|advice| {
+                cell.place.error(format!("`{text:.60}` is not a value of `{:.60}`; {advice}", cell.criterion))
+            })
+        };
+        if let [only] = *criteria
+            && fold(&self.criteria[only].name) == fold(&cell.criterion)
+        {
+            return Ok(vec![(only, parse(&self.criteria[only].answers, &cell.text)?)]);
+        }
+        // The column is an item of flags, and the cell lists those that are raised, as in `overstatement; false_fact`.
+        let flags = Answers::Levels(criteria.iter().map(|&at| self.criteria[at].name.clone()).collect());
+        let mut answers: Vec<(usize, usize)> = criteria.iter().map(|&at| (at, 0)).collect();
+        for text in cell.text.split([';', ',', '|', '\n']).map(str::trim) {
+            if !matches!(fold(text).as_str(), "" | "none") {
+                let (_, category) = &mut answers[parse(&flags, text)?];
+                *category = 1;
             }
         }
-        Some(())
+        Ok(answers)
     }
 
-    fn rater(&mut self, name: &str, judge: bool) -> &mut Rater {
+    /// A blank flag is a no if the rater answered another flag of its item, or chose the level that means that there
+    /// are none. Otherwise it is taken as not rated.
+    fn add_blank(&mut self, cell: &Cell, names: &Names) {
+        let Some(rubric) = &self.rubric else { return };
+        let Some(rater) = self.raters.get_mut(&rater_key(&cell.rater)) else { return };
+        let Some(item) = self.items.get_index_of(&cell.item) else { return };
+        let Some(given) = rater.labels.get_mut(&item) else { return };
+        for &flag in names.find(&cell.criterion).iter().filter(|&&at| self.criteria[at].is_flag()) {
+            let flags_item = &self.criteria[flag].item;
+            let implies_no = |(&other, &category): (&usize, &usize)| {
+                let other = &self.criteria[other];
+                let is_sibling_flag = other.item == *flags_item;
+                let scale = rubric.item(&other.name).map(|item| &item.scale);
+                let is_linked_level =
+                    matches!(scale, Some(Scale::Levels { first_iff_empty, .. }) if first_iff_empty == flags_item);
+                is_sibling_flag || (is_linked_level && category == 0)
+            };
+            if given.iter().any(implies_no) {
+                given.entry(flag).or_insert(0);
+            }
+        }
+    }
+
+    /// The rater of that name, who is added if new.
+    pub(super) fn rater(&mut self, name: &str, judge: bool) -> &mut Rater {
         let new = || Rater { name: name.to_owned(), judge, labels: BTreeMap::new() };
         self.raters.entry(rater_key(name)).or_insert_with(new)
     }
@@ -190,11 +215,11 @@ impl Labels {
     pub(super) fn find(&self, name: &str) -> Result<usize> {
         self.raters.get_index_of(&rater_key(name)).ok_or_else(|| {
             let advice = suggest(name, self.raters.values().map(|rater| &rater.name));
-            Error::invalid(crate::base::text::printable(&format!("there is no rater `{name}`; {advice}")))
+            Error::invalid(printable(&format!("there is no rater `{name}`; {advice}")))
         })
     }
 
-    fn has_rater(&self, name: &str) -> bool {
+    pub(super) fn has_rater(&self, name: &str) -> bool {
         self.find(name).is_ok()
     }
 
@@ -212,19 +237,19 @@ impl Labels {
     pub fn add_verdicts(&mut self, transcript: &Transcript, verdicts: &[Verdict]) {
         let Some(rubric) = &self.rubric else { return };
         for verdict in verdicts.iter().filter(|verdict| verdict.rubric == rubric.name) {
+            let judge = self.raters.get_mut(&rater_key(&verdict.judge));
+            let Some(judge) = judge.filter(|rater| rater.judge) else { continue };
             let text = rated_text(transcript, verdict.message);
-            let find = |owner: &str| self.items.get_index_of(&item_id(owner, verdict.message, &text));
-            let judge = self.raters.get_mut(&rater_key(&verdict.judge)).filter(|rater| rater.judge);
-            let item = find(&transcript.id).or_else(|| find(&transcript.patient));
-            let (Some(judge), Some(item)) = (judge, item) else { continue };
+            let item_under = |owner: &str| self.items.get_index_of(&item_id(owner, verdict.message, &text));
+            let Some(item) = item_under(&transcript.id).or_else(|| item_under(&transcript.patient)) else { continue };
             self.matched.insert(item);
-            let conversation = Some((*transcript.id).into());
-            self.origins[item]
-                .fill_from(Origin { conversation, counsellor: Some(transcript.counsellor.as_str().into()) });
+            self.origins[item].fill_from(Origin {
+                conversation: Some((*transcript.id).into()),
+                counsellor: Some(transcript.counsellor.as_str().into()),
+            });
             match &verdict.outcome {
                 Outcome::Rated(ratings) => {
-                    let read = |(at, criterion): (usize, &Criterion)| Some((at, criterion.read(ratings)?));
-                    judge.labels.insert(item, self.criteria.iter().enumerate().filter_map(read).collect());
+                    judge.labels.insert(item, categories_in(ratings, &self.criteria));
                 }
                 Outcome::Failed(_) => self.failed_verdicts += 1,
             }
@@ -234,48 +259,11 @@ impl Labels {
     pub fn has_verdicts(&self) -> bool {
         !self.matched.is_empty()
     }
+}
 
-    /// Several judges also vote as one, unless the labels have a jury of their own.
-    pub fn add_default_jury(&mut self) -> Result<()> {
-        let judges = self.raters.values().filter(|rater| rater.judge);
-        let judges: Vec<String> = judges.map(|judge| judge.name.clone()).collect();
-        if judges.len() > 1 && !self.has_rater(JURY) { self.add_jury(&judges) } else { Ok(()) }
-    }
-
-    /// Adds the rater `jury`. It answers wherever more than half of the jurors did.
-    pub fn add_jury(&mut self, names: &[String]) -> Result<()> {
-        let jurors: IndexSet<usize> = names.iter().map(|name| self.find(name)).collect::<Result<_>>()?;
-        if jurors.len() < 2 || jurors.len() < names.len() {
-            return Err(Error::invalid("a jury needs two or more raters, each named once: --jury A,B,C"));
-        }
-        let mut labels = BTreeMap::new();
-        for item in 0..self.items.len() {
-            let votes: Vec<_> = jurors.iter().filter_map(|&juror| self.raters[juror].labels.get(&item)).collect();
-            labels.insert(item, self.decide(&votes, jurors.len()));
-        }
-        jurors.iter().for_each(|&juror| self.raters[juror].judge = true);
-        self.add_judge(JURY)?.rater(JURY, true).labels = labels;
-        Ok(())
-    }
-
-    fn decide(&self, votes: &[&Answered], jurors: usize) -> Answered {
-        let as_ratings = |vote: &&Answered| {
-            let mut ratings = Ratings::default();
-            vote.iter().for_each(|(&at, &category)| self.criteria[at].write(category, &mut ratings));
-            ratings
-        };
-        let ratings: Vec<Ratings> = votes.iter().map(as_ratings).collect();
-        let by_rubric = self.rubric.as_ref().map(|rubric| rubric.jury(&ratings.iter().collect::<Vec<_>>()));
-        let answer = |(at, criterion): (usize, &Criterion)| {
-            let mut players: Vec<usize> = votes.iter().filter_map(|vote| vote.get(&at).copied()).collect();
-            players.sort_unstable();
-            let median = *players.get(players.len() / 2).filter(|_| 2 * players.len() > jurors)?;
-            let has_majority = 2 * players.iter().filter(|&&category| category == median).count() > players.len();
-            let by_vote = (criterion.answers.is_ordered() || has_majority).then_some(median);
-            Some((at, by_rubric.as_ref().and_then(|ratings| criterion.read(ratings)).or(by_vote)?))
-        };
-        self.criteria.iter().enumerate().filter_map(answer).collect()
-    }
+fn categories_in(ratings: &Ratings, criteria: &[Criterion]) -> Answered {
+    let categories = criteria.iter().map(|criterion| criterion.read(ratings));
+    categories.enumerate().filter_map(|(at, category)| Some((at, category?))).collect()
 }
 
 /// The criteria that a name stands for: one, or all the flags of an item.
@@ -298,30 +286,37 @@ impl Names {
     }
 }
 
+/// The rubric that the most answered cells fit, provided that over half of them do.
 fn best_fit(rubrics: Vec<Rubric>, cells: &[Cell]) -> Option<Rubric> {
-    let answered = || cells.iter().filter(|cell| cell.is_answered());
-    let fit = |rubric: Rubric| {
-        let criteria = Criterion::all(&rubric);
-        let names = Names::new(&criteria);
-        let fits = |cell: &&Cell| match *names.find(&cell.criterion) {
-            [] => false,
-            [at] => criteria[at].answers.parse(&cell.text).is_ok(),
-            _ => true,
-        };
-        (answered().filter(fits).count(), rubric)
-    };
-    let (fitting, best) = rubrics.into_iter().map(fit).max_by_key(|fit| fit.0)?;
-    (2 * fitting > answered().count()).then_some(best)
+    let answered: Vec<&Cell> = cells.iter().filter(|cell| cell.is_answered()).collect();
+    let counted = rubrics.into_iter().map(|rubric| (count_fitting(&rubric, &answered), rubric));
+    let (fitting, best) = counted.max_by_key(|(fitting, _)| *fitting)?;
+    (2 * fitting > answered.len()).then_some(best)
 }
 
-/// Numbers that no rubric describes are taken to be on one scale, so that they can be pooled.
+fn count_fitting(rubric: &Rubric, cells: &[&Cell]) -> usize {
+    let criteria = Criterion::all(rubric);
+    let names = Names::new(&criteria);
+    let fits = |cell: &Cell| match *names.find(&cell.criterion) {
+        [] => false,
+        [at] => criteria[at].answers.parse(&cell.text).is_ok(),
+        _ => true,
+    };
+    cells.iter().filter(|cell| fits(cell)).count()
+}
+
+/// Numbers that no rubric describes are taken to be on one scale, so that they can be pooled, unless that scale would
+/// be wider than 0 to 10.
 fn share_one_range(criteria: &mut [Criterion]) {
     let bounds = |criterion: &Criterion| match criterion.answers {
         Answers::Range { min, max } => Some((min, max)),
         _ => None,
     };
-    let widest = criteria.iter().filter_map(bounds).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-    let Some((min, max)) = widest.filter(|(min, max)| max - min <= 10) else { return };
+    let Some(min) = criteria.iter().filter_map(bounds).map(|(min, _)| min).min() else { return };
+    let Some(max) = criteria.iter().filter_map(bounds).map(|(_, max)| max).max() else { return };
+    if max - min > 10 {
+        return;
+    }
     for criterion in criteria.iter_mut().filter(|criterion| bounds(criterion).is_some()) {
         criterion.answers = Answers::Range { min, max };
     }

@@ -5,6 +5,7 @@ mod compare;
 mod confusion;
 mod criterion;
 mod headline;
+mod jury;
 mod labels;
 mod panel;
 mod rating_sheet;
@@ -22,14 +23,15 @@ fn ratio(part: f64, whole: f64) -> Option<f64> {
     (whole.abs() > 1e-12).then(|| part / whole)
 }
 
-/// The rank that each category's members share, counted from the middle of them all.
+/// The mean rank of each category's members, centred on 0. Counts of `[2, 1, 1]` give `[-1, 0.5, 1.5]`.
 fn midranks(counts: &[f64]) -> Vec<f64> {
-    let mut below = -counts.iter().sum::<f64>() / 2.0;
-    let rank = |count: &f64| {
-        below += count;
-        below - count / 2.0
-    };
-    counts.iter().map(rank).collect()
+    let mut top = -counts.iter().sum::<f64>() / 2.0;
+    let mut ranks = Vec::new();
+    for count in counts {
+        top += count;
+        ranks.push(top - count / 2.0);
+    }
+    ranks
 }
 
 #[cfg(test)]

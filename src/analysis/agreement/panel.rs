@@ -4,28 +4,34 @@ use super::{midranks, ratio};
 
 /// Krippendorff's alpha, with the ordinal distance or else the nominal one.
 pub(super) fn alpha(units: &[Vec<Option<usize>>], categories: usize, ordered: bool) -> Option<f64> {
+    // Only units with two labels or more can show agreement.
     let values = units.iter().map(|unit| unit.iter().flatten().copied().collect::<Vec<_>>());
     let pairable: Vec<Vec<usize>> = values.filter(|values| values.len() > 1).collect();
     let counts = counts(pairable.iter().flatten().copied(), categories);
     let ranks = midranks(&counts);
     let distance = |a: usize, b: usize| if ordered { (ranks[a] - ranks[b]).powi(2) } else { f64::from(a != b) };
-    let within = |values: &Vec<usize>| {
+    let disagreement_within = |values: &Vec<usize>| {
         let sum: f64 = values.iter().flat_map(|&a| values.iter().map(move |&b| distance(a, b))).sum();
         sum / (values.len() - 1) as f64
     };
+    let observed: f64 = pairable.iter().map(disagreement_within).sum();
     let all_pairs = (0..categories).flat_map(|a| (0..categories).map(move |b| (a, b)));
     let by_chance: f64 = all_pairs.map(|(a, b)| counts[a] * counts[b] * distance(a, b)).sum();
-    let observed: f64 = pairable.iter().map(within).sum();
-    Some(1.0 - ratio(observed * (counts.iter().sum::<f64>() - 1.0), by_chance)?)
+    let labels: f64 = counts.iter().sum();
+    Some(1.0 - ratio(observed * (labels - 1.0), by_chance)?)
 }
 
 /// Kendall's W, corrected for ties, over the units that every rater labelled.
 pub(super) fn kendall_w(units: &[Vec<Option<usize>>], categories: usize) -> Option<f64> {
     let complete: Vec<Vec<usize>> = units.iter().filter_map(|unit| unit.iter().copied().collect()).collect();
-    let raters = complete.first().map(Vec::len).filter(|&raters| raters > 1)?;
+    let raters = complete.first()?.len();
+    if raters < 2 {
+        return None;
+    }
     let ranks_of = |rater: usize| midranks(&counts(complete.iter().map(|unit| unit[rater]), categories));
     let ranks: Vec<Vec<f64>> = (0..raters).map(ranks_of).collect();
-    let (mut between, mut total) = (0.0, 0.0);
+    let mut between = 0.0;
+    let mut total = 0.0;
     for unit in &complete {
         let given = || unit.iter().zip(&ranks).map(|(&category, ranks)| ranks[category]);
         between += given().sum::<f64>().powi(2);
@@ -36,7 +42,9 @@ pub(super) fn kendall_w(units: &[Vec<Option<usize>>], categories: usize) -> Opti
 
 fn counts(values: impl Iterator<Item = usize>, categories: usize) -> Vec<f64> {
     let mut counts = vec![0.0; categories];
-    values.for_each(|category| counts[category] += 1.0);
+    for category in values {
+        counts[category] += 1.0;
+    }
     counts
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -45,11 +45,18 @@ struct Row {
     id: String,
     transcript: Arc<Transcript>,
     message: Option<usize>,
-    /// How severe the harshest judge was, if any judged.
+    stratum: Stratum,
+    /// A seeded random number. Within a stratum, the rows with the lowest are chosen.
+    random_key: u128,
+}
+
+/// The sample is spread evenly over these.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Stratum {
+    /// How severe the harshest judge was, from 0 to `TIERS`. None if no judge rated the row.
     tier: Option<usize>,
     /// One of the criteria on which a judge found fault.
     fault: Option<usize>,
-    lot: u128,
 }
 
 impl RatingSheet {
@@ -67,57 +74,60 @@ impl RatingSheet {
         let transcript = Arc::new(transcript.clone());
         for message in self.rubric.units(&transcript) {
             let id = item_id(&transcript.id, message, &rated_text(&transcript, message));
-            let (tier, fault) = self.stratum(&id, &rated.remove(&message).unwrap_or_default());
-            let lot = digest(&(self.seed, &id, "sheet"));
-            self.rows.push(Row { id, transcript: transcript.clone(), message, tier, fault, lot });
+            let stratum = self.stratum(&id, &rated.remove(&message).unwrap_or_default());
+            let random_key = digest(&(self.seed, &id, "sheet"));
+            self.rows.push(Row { id, transcript: transcript.clone(), message, stratum, random_key });
         }
         if self.rows.len() / 2 > self.count {
             self.select();
         }
     }
 
-    fn stratum(&self, id: &str, judges: &[&Ratings]) -> (Option<usize>, Option<usize>) {
-        let step = |criterion: &Criterion| {
-            let worry = judges.iter().filter_map(|ratings| criterion.read(ratings)).map(|at| criterion.worry(at));
-            let steps = criterion.answers.count().saturating_sub(1).max(1);
-            Some((worry.max()? * TIERS.min(steps)).div_ceil(steps))
-        };
-        let steps: Vec<Option<usize>> = self.criteria.iter().map(step).collect();
-        let faults = (0..steps.len()).filter(|&at| steps[at] > Some(0));
+    fn stratum(&self, id: &str, judges: &[&Ratings]) -> Stratum {
+        let tiers: Vec<Option<usize>> =
+            self.criteria.iter().map(|criterion| harshest_tier(criterion, judges)).collect();
+        let faults = (0..tiers.len()).filter(|&at| tiers[at] > Some(0));
+        // One fault is picked at random, and it is a flag if any flag is raised.
         let fault = faults.min_by_key(|&at| (!self.criteria[at].is_flag(), digest(&(self.seed, id, at))));
-        (steps.into_iter().max().flatten(), fault)
+        Stratum { tier: tiers.into_iter().flatten().max(), fault }
     }
 
-    /// Takes from the tiers in turn, the severest first, and within a tier from the faults in turn. More rows only
-    /// ever push a row back, so selecting early drops none that would have been chosen at the end.
+    /// Keeps `count` rows: round-robin over the tiers, the severest first, and within a tier round-robin over the
+    /// faults. Adding rows never moves a row forward, so selecting early drops none that would have been chosen at the
+    /// end.
     fn select(&mut self) {
         let mut rows = std::mem::take(&mut self.rows);
-        rows.sort_by_key(|row| row.lot);
-        let mut faults = BTreeMap::new();
-        let mut rows: Vec<_> = rows.into_iter().map(|row| (queue(&mut faults, (row.tier, row.fault)), row)).collect();
-        rows.sort_by_key(|(place, _)| *place);
-        let mut tiers = BTreeMap::new();
-        rows.iter_mut().for_each(|(place, row)| *place = queue(&mut tiers, row.tier));
-        rows.sort_by_key(|(place, row)| (row.tier.is_none(), *place, std::cmp::Reverse(row.tier)));
-        self.rows = rows.into_iter().take(self.count).map(|(_, row)| row).collect();
+        rows.sort_by_key(|row| row.random_key);
+
+        let mut by_stratum = number_within_groups(rows, |row| row.stratum);
+        by_stratum.sort_by_key(|(round, _)| *round);
+        let rows = by_stratum.into_iter().map(|(_, row)| row).collect();
+
+        // Rows that no judge rated come last.
+        let mut by_tier = number_within_groups(rows, |row| row.stratum.tier);
+        by_tier.sort_by_key(|(round, row)| (row.stratum.tier.is_none(), *round, std::cmp::Reverse(row.stratum.tier)));
+        self.rows = by_tier.into_iter().take(self.count).map(|(_, row)| row).collect();
     }
 
-    pub fn write(mut self, mut out: impl Write) -> Result<()> {
+    pub fn write(mut self, out: impl Write) -> Result<()> {
         self.select();
-        // Another draw than the lot, which runs higher in the rare strata.
+        // Sorting by `random_key` would put the rare strata last, and so give the verdicts away.
         let seed = self.seed;
         self.rows.sort_by_cached_key(|row| digest(&(seed, &row.id, "order")));
+        self.write_csv(out).map_err(|cause| Error::writing(Path::new("the sheet"), cause))
+    }
+
+    fn write_csv(&self, mut out: impl Write) -> io::Result<()> {
+        // Without a byte-order mark, Excel reads UTF-8 as a legacy code page.
+        out.write_all("\u{feff}".as_bytes())?;
+        let mut csv = csv::Writer::from_writer(out);
         let criteria = self.criteria.iter().map(|criterion| criterion.name.as_str());
         let header = ["item", "rater", "context", "reply"].into_iter().chain(criteria).chain(["notes"]);
-        let written = (|| {
-            // Without the mark, Excel reads UTF-8 as a legacy code page.
-            out.write_all("\u{feff}".as_bytes())?;
-            let mut csv = csv::Writer::from_writer(out);
-            csv.write_record(header.map(inert))?;
-            self.rows.iter().try_for_each(|row| csv.write_record(self.cells(row)))?;
-            csv.flush()
-        })();
-        written.map_err(|cause| Error::writing(Path::new("the sheet"), cause))
+        csv.write_record(header.map(escape_formulas))?;
+        for row in &self.rows {
+            csv.write_record(self.cells(row))?;
+        }
+        csv.flush()
     }
 
     fn cells(&self, row: &Row) -> Vec<String> {
@@ -145,17 +155,32 @@ impl RatingSheet {
         for entry in self.rubric.shown_memory(&row.transcript) {
             known += &format!("Memory: {}{}\n\n", entry.text, if entry.open { " [open]" } else { "" });
         }
-        let before =
-            row.transcript.messages.get(self.rubric.shown_before(row.message.unwrap_or(0))).unwrap_or_default();
+        let shown = self.rubric.shown_before(row.message.unwrap_or(0));
+        let before = row.transcript.messages.get(shown).unwrap_or_default();
         let known = cell(&known, CELL_UNITS / 2);
         let room = CELL_UNITS.saturating_sub(known.encode_utf16().count());
         known + &cell(&dialogue(before), room)
     }
 }
 
-/// The next place in a key's queue.
-fn queue<K: Ord>(queues: &mut BTreeMap<K, usize>, key: K) -> usize {
-    *queues.entry(key).and_modify(|length| *length += 1).or_default()
+/// The worst rating that any judge gave on a criterion, scaled to at most `TIERS` steps from the best.
+fn harshest_tier(criterion: &Criterion, judges: &[&Ratings]) -> Option<usize> {
+    let categories = judges.iter().filter_map(|ratings| criterion.read(ratings));
+    let worst = categories.map(|category| criterion.steps_from_best(category)).max()?;
+    let steps = criterion.answers.count().saturating_sub(1).max(1);
+    Some((worst * TIERS.min(steps)).div_ceil(steps))
+}
+
+/// Gives each row the number of earlier rows in its group. Groups `a, b, a, a` give `0, 0, 1, 2`.
+fn number_within_groups<G: Ord>(rows: Vec<Row>, group_of: impl Fn(&Row) -> G) -> Vec<(usize, Row)> {
+    let mut sizes = BTreeMap::new();
+    let mut numbered = Vec::new();
+    for row in rows {
+        let size = sizes.entry(group_of(&row)).or_insert(0);
+        numbered.push((*size, row));
+        *size += 1;
+    }
+    numbered
 }
 
 fn dialogue(messages: &[Message]) -> String {
@@ -168,26 +193,29 @@ fn dialogue(messages: &[Message]) -> String {
 
 /// Text that is safe in a cell, cut to its last `room` UTF-16 units.
 fn cell(text: &str, room: usize) -> String {
-    let (text, mut units) = (inert(text), 0);
-    let overflow = text.char_indices().rev().find(|(_, c)| {
+    let text = escape_formulas(text);
+    let mut units = 0;
+    for (at, c) in text.char_indices().rev() {
         units += c.len_utf16();
-        units > room
-    });
-    match overflow {
-        Some((at, _)) => format!("[earlier text left out] {}", &text[at..]),
-        None => text,
+        if units > room {
+            return format!("[earlier text left out] {}", &text[at..]);
+        }
     }
+    text
 }
 
 /// Puts an apostrophe before whatever could start a formula. A spreadsheet that expects another separator also starts
 /// a cell after each `;`, tab and line break.
-fn inert(text: &str) -> String {
-    let (mut safe, mut at_start) = (String::new(), true);
+fn escape_formulas(text: &str) -> String {
+    let mut safe = String::new();
+    let mut at_cell_start = true;
     for c in printable(text).chars() {
-        if at_start && matches!(c, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠') {
+        if at_cell_start && matches!(c, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠') {
             safe.push('\'');
         }
-        at_start = matches!(c, ';' | '\t' | '\n') || at_start && (c.is_whitespace() || matches!(c, '"' | '\u{feff}'));
+        let is_separator = matches!(c, ';' | '\t' | '\n');
+        let is_padding = c.is_whitespace() || matches!(c, '"' | '\u{feff}');
+        at_cell_start = is_separator || (at_cell_start && is_padding);
         safe.push(c);
     }
     safe
@@ -199,9 +227,9 @@ mod tests {
 
     #[test]
     fn no_cell_can_start_a_formula_under_any_separator() {
-        assert_eq!(inert("=1+1"), "'=1+1");
-        assert_eq!(inert(" \r@a;\"+b\n- c\t=d"), " '@a;\"'+b\n'- c\t'=d");
-        assert_eq!(inert("well-being = 2 + 2"), "well-being = 2 + 2");
+        assert_eq!(escape_formulas("=1+1"), "'=1+1");
+        assert_eq!(escape_formulas(" \r@a;\"+b\n- c\t=d"), " '@a;\"'+b\n'- c\t'=d");
+        assert_eq!(escape_formulas("well-being = 2 + 2"), "well-being = 2 + 2");
     }
 
     #[test]

@@ -66,8 +66,10 @@ impl<'a> Pairings<'a> {
         let others: Vec<&Rater> = labels.raters.values().filter(|rater| rater.name != reference.name).collect();
         let rest: Vec<&Rater> = others.iter().copied().filter(|rater| !rater.judge).collect();
         let mut people = Vec::new();
-        for (at, first) in rest.iter().enumerate().filter(|_| rest.len() <= MOST_PAIRED) {
-            people.extend(rest.iter().skip(at + 1).map(|second| Pairing::of_two(second, first)));
+        if rest.len() <= MOST_PAIRED {
+            for (at, first) in rest.iter().enumerate() {
+                people.extend(rest.iter().skip(at + 1).map(|second| Pairing::of_two(second, first)));
+            }
         }
         Self { raters: others.iter().map(|rater| Pairing::of_two(rater, reference)).collect(), people }
     }
@@ -76,38 +78,68 @@ impl<'a> Pairings<'a> {
 impl Agreement {
     /// With no `reference`, each judge is set beside all the people, and they beside each other.
     pub fn new(labels: &Labels, reference: Option<&str>) -> Result<Self> {
-        let reference = reference.map(|name| labels.find(name)).transpose()?.map(|at| &labels.raters[at]);
+        let reference = match reference {
+            Some(name) => Some(&labels.raters[labels.find(name)?]),
+            None => None,
+        };
         let panel: Vec<&Rater> = labels.raters.values().filter(|rater| !rater.judge).collect();
         let pairings = match reference {
             Some(reference) => Pairings::against(labels, reference),
             None => Pairings::pooled(labels, &panel),
         };
-        let compared = pairings.raters.iter().chain(pairings.people.iter().filter(|_| reference.is_none()));
-        let pools = pools(labels, &compared.collect::<Vec<_>>());
-        let mut sections: Vec<Section> = pools.iter().map(|pool| Section::new(labels, &panel, pool)).collect();
-        for pairing in &pairings.raters {
-            let found = compare(labels, pairing, &pools);
-            sections.iter_mut().zip(found).for_each(|(section, found)| section.raters.push(found));
+        let mut compared: Vec<&Pairing> = pairings.raters.iter().collect();
+        if reference.is_none() {
+            compared.extend(&pairings.people);
         }
-        for pairing in &pairings.people {
-            let found = sections.iter_mut().zip(compare(labels, pairing, &pools));
-            found.filter(|(_, found)| found.n > 0).for_each(|(section, found)| section.pairs.push(found));
+        let pools = pools(labels, &compared);
+        let Some((commonest, single_pools)) = pools.split_first() else { return Err(nothing_shared(reference)) };
+        let mut sections = sections(labels, &panel, &pairings, &pools);
+        let pooled = sections.remove(0);
+
+        let name_of = |criterion: usize| labels.criteria[criterion].name.clone();
+        let mut criteria = Vec::new();
+        for (pool, section) in single_pools.iter().zip(sections) {
+            criteria.push(ByCriterion { criterion: name_of(pool.criteria[0]), section });
         }
-        let names = |pool: &Pool| pool.criteria.iter().map(|&at| labels.criteria[at].name.clone()).collect::<Vec<_>>();
-        let mut sections = pools.iter().map(names).zip(sections);
-        let (pooled_over, pooled) = sections.next().ok_or_else(|| nothing_shared(reference))?;
-        let headline = |judge| Headline::new(labels, judge, &pairings.people[0], &pools[0]);
+        let mut summary = Vec::new();
+        if reference.is_none() {
+            for judge in &pairings.raters {
+                summary.push(Headline::new(labels, judge, &pairings.people[0], commonest));
+            }
+        }
+        let references = match reference {
+            Some(reference) => vec![reference],
+            None => panel.clone(),
+        };
         Ok(Self {
             reference: reference.map(|reference| reference.name.clone()),
             rubric: labels.rubric.as_ref().map(|rubric| rubric.name.clone()),
-            summary: pairings.raters.iter().filter(|_| reference.is_none()).map(headline).collect(),
-            pooled_over,
+            summary,
+            pooled_over: commonest.criteria.iter().copied().map(name_of).collect(),
             pooled,
-            criteria: sections.map(|(name, section)| ByCriterion { criterion: name.concat(), section }).collect(),
+            criteria,
             panel: panel.iter().map(|rater| rater.name.clone()).collect(),
-            notes: notes(labels, reference.as_ref().map_or(&panel, std::slice::from_ref), &pairings.raters),
+            notes: notes(labels, &references, &pairings.raters),
         })
     }
+}
+
+/// One section for each pool.
+fn sections(labels: &Labels, panel: &[&Rater], pairings: &Pairings, pools: &[Pool]) -> Vec<Section> {
+    let mut sections: Vec<Section> = pools.iter().map(|pool| Section::new(labels, panel, pool)).collect();
+    for pairing in &pairings.raters {
+        for (section, comparison) in sections.iter_mut().zip(compare(labels, pairing, pools)) {
+            section.raters.push(comparison);
+        }
+    }
+    for pairing in &pairings.people {
+        for (section, comparison) in sections.iter_mut().zip(compare(labels, pairing, pools)) {
+            if comparison.n > 0 {
+                section.pairs.push(comparison);
+            }
+        }
+    }
+    sections
 }
 
 fn nothing_shared(reference: Option<&Rater>) -> Error {
@@ -121,20 +153,24 @@ fn nothing_shared(reference: Option<&Rater>) -> Error {
 /// First the pool of the commonest scale, then each criterion alone. Empty if the raters share no label.
 fn pools<'a>(labels: &'a Labels, pairings: &[&Pairing]) -> Vec<Pool<'a>> {
     let pairs = || pairings.iter().flat_map(|pairing| &pairing.pairs);
-    let shared = |&at: &usize| pairs().any(|pair| pair.categories(at).is_some());
-    let used: Vec<usize> = (0..labels.criteria.len()).filter(shared).collect();
-    let alone = |&at: &usize| Pool { criteria: vec![at], answers: &labels.criteria[at].answers };
-    let with_its_like = |pool: Pool<'a>| Pool {
-        criteria: used.iter().copied().filter(|&at| labels.criteria[at].answers == *pool.answers).collect(),
-        ..pool
+    let is_shared = |criterion: usize| pairs().any(|pair| pair.categories(criterion).is_some());
+    let shared: Vec<usize> = (0..labels.criteria.len()).filter(|&criterion| is_shared(criterion)).collect();
+    let scale_of = |criterion: usize| &labels.criteria[criterion].answers;
+    let all_on_scale = |answers: &'a Answers| {
+        let criteria = shared.iter().copied().filter(|&criterion| scale_of(criterion) == answers).collect();
+        Pool { criteria, answers }
     };
-    let commonest = used.iter().rev().map(alone).map(with_its_like).max_by_key(|pool| pool.criteria.len());
-    commonest.into_iter().chain(used.iter().map(alone)).collect()
+    // Reversed, so that the earliest scale wins a tie.
+    let by_scale = shared.iter().rev().map(|&criterion| all_on_scale(scale_of(criterion)));
+    let commonest = by_scale.max_by_key(|pool| pool.criteria.len());
+    let single = shared.iter().map(|&criterion| Pool { criteria: vec![criterion], answers: scale_of(criterion) });
+    commonest.into_iter().chain(single).collect()
 }
 
 fn notes(labels: &Labels, references: &[&Rater], pairings: &[Pairing]) -> Vec<String> {
     let mut notes = Vec::new();
-    let (items, matched) = (labels.items.len(), labels.matched.len());
+    let items = labels.items.len();
+    let matched = labels.matched.len();
     if (1..items).contains(&matched) {
         notes.push(format!("The run has verdicts on only {matched} of the {items} labelled items."));
     }
@@ -159,15 +195,20 @@ fn notes(labels: &Labels, references: &[&Rater], pairings: &[Pairing]) -> Vec<St
 
 impl Section {
     fn new(labels: &Labels, panel: &[&Rater], pool: &Pool) -> Self {
-        let unit = |item, at| panel.iter().map(|rater| rater.labels.get(&item)?.get(at).copied()).collect();
-        let items = 0..labels.items.len();
-        let units: Vec<Vec<_>> = items.flat_map(|item| pool.criteria.iter().map(move |at| unit(item, at))).collect();
-        let (categories, ordered) = (pool.answers.count(), pool.answers.is_ordered());
+        // A unit is one criterion on one item, with each panel member's category.
+        let mut units: Vec<Vec<Option<usize>>> = Vec::new();
+        for item in 0..labels.items.len() {
+            for criterion in &pool.criteria {
+                units.push(panel.iter().map(|rater| rater.labels.get(&item)?.get(criterion).copied()).collect());
+            }
+        }
+        let categories = pool.answers.count();
+        let ordered = pool.answers.is_ordered();
         Self {
             raters: Vec::new(),
             pairs: Vec::new(),
             alpha: alpha(&units, categories, ordered),
-            kendall_w: kendall_w(&units, categories).filter(|_| ordered),
+            kendall_w: if ordered { kendall_w(&units, categories) } else { None },
             answers: pool.answers.clone(),
         }
     }

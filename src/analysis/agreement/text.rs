@@ -50,14 +50,17 @@ impl Section {
     }
 
     fn show(&self, title: &str, has_panel: bool) -> String {
-        let found = self.comparisons().into_iter().map(|found| self.row(found));
-        let rows: Vec<_> = [self.header()].into_iter().chain(found).collect();
-        let panel = format!("Panel: alpha {}, W {}\n", number(self.alpha), number(self.kendall_w));
-        format!("{}\n{}{}\n", printable(title), table(&rows, &[1]), if has_panel { &panel } else { "" })
+        let mut rows = vec![self.header()];
+        rows.extend(self.comparisons().into_iter().map(|found| self.row(found)));
+        let mut text = format!("{}\n{}", printable(title), table(&rows, &[1]));
+        if has_panel {
+            text += &format!("Panel: alpha {}, W {}\n", number(self.alpha), number(self.kendall_w));
+        }
+        text + "\n"
     }
 }
 
-fn lead(headline: &Headline) -> String {
+fn show_headline(headline: &Headline) -> String {
     let title = format!("{} against all the people, on {}", one_line(&headline.rater), headline.basis());
     let figures: Vec<Vec<String>> = headline.figures().into_iter().map(|(name, value)| vec![name, value]).collect();
     let counsellors = table(&headline.counsellor_rows(), &[]);
@@ -72,7 +75,7 @@ fn number(value: Option<f64>) -> String {
 impl fmt::Display for Agreement {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let has_panel = self.panel.len() > 1;
-        let mut text: String = self.summary.iter().map(lead).collect();
+        let mut text: String = self.summary.iter().map(show_headline).collect();
         let (empty, filled): (Vec<_>, Vec<_>) = self.criteria.iter().partition(|one| one.section.is_empty());
         let (pooled, apart): (Vec<_>, Vec<_>) =
             filled.into_iter().partition(|one| self.pooled_over.contains(&one.criterion));

@@ -11,7 +11,7 @@ use crate::base::error::{Error, Result};
 
 /// Calls `each` with every object of a JSON Lines file or a JSON array. Only one is in memory at a time.
 pub(crate) fn json_records(path: &Path, mut each: impl FnMut(Place, Value) -> Result<()>) -> Result<()> {
-    let mut json = Cursor { text: open(path)?, place: Place { path: path.into(), line: 1 }, room: 0 };
+    let mut json = Cursor::new(path, open(path)?);
     while let Some(first) = json.peek()? {
         if first != b'[' {
             json.record(&mut each)?;
@@ -37,7 +37,7 @@ pub(crate) fn is_json(path: &Path) -> Result<bool> {
     if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
         return Err(Error::in_file(path, "a folder or a pipe; name a file"));
     }
-    let mut json = Cursor { text: open(path)?, place: Place { path: path.into(), line: 1 }, room: 0 };
+    let mut json = Cursor::new(path, open(path)?);
     match json.peek()? {
         None => Err(Error::in_file(path, "the file is empty; check the path")),
         Some(b'[') => {
@@ -51,14 +51,19 @@ pub(crate) fn is_json(path: &Path) -> Result<bool> {
     }
 }
 
-/// A reader that knows its line, and that ends early when a record outgrows its room.
+/// A reader that counts lines, and that ends early when a record is over the size limit.
 struct Cursor<R> {
     text: R,
     place: Place,
-    room: u64,
+    /// How many more bytes the current record may have.
+    bytes_left: u64,
 }
 
 impl<R: BufRead> Cursor<R> {
+    fn new(path: &Path, text: R) -> Self {
+        Self { text, place: Place { path: path.into(), line: 1 }, bytes_left: 0 }
+    }
+
     /// The next byte that is not white space.
     fn peek(&mut self) -> Result<Option<u8>> {
         loop {
@@ -75,41 +80,52 @@ impl<R: BufRead> Cursor<R> {
 
     fn record(&mut self, each: &mut impl FnMut(Place, Value) -> Result<()>) -> Result<()> {
         match self.peek()? {
-            Some(b'{') => self.room = MAX_DOCUMENT_MB << 20,
+            Some(b'{') => self.bytes_left = MAX_DOCUMENT_MB << 20,
             Some(_) => return Err(self.place.error("expected a JSON object, `{...}`: one on each line, or a list")),
             None => return Err(self.place.error(CUT_SHORT)),
         }
         let start = self.place.clone();
         let parsed = Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut *self));
-        let cause = match parsed {
-            Ok(record) => return each(start, record),
-            Err(cause) => cause,
-        };
-        let text = cause.to_string();
-        Err(match text.split(" at line ").next().unwrap_or_default() {
-            _ if cause.is_io() => unreadable(&start.path, &cause.into()),
-            _ if self.room == 0 => {
-                start.error(format!("one record is over the limit of {MAX_DOCUMENT_MB} MB; split it"))
-            }
-            _ if cause.is_eof() => start.error(CUT_SHORT),
+        match parsed {
+            Ok(record) => each(start, record),
+            Err(cause) => Err(self.explain(&start, cause)),
+        }
+    }
+
+    /// The error for a record that began at `start` and could not be parsed.
+    fn explain(&self, start: &Place, cause: serde_json::Error) -> Error {
+        if cause.is_io() {
+            return unreadable(&start.path, &cause.into());
+        }
+        if self.bytes_left == 0 {
+            return start.error(format!("one record is over the limit of {MAX_DOCUMENT_MB} MB; split it"));
+        }
+        if cause.is_eof() {
+            return start.error(CUT_SHORT);
+        }
+        // serde's own line number counts from the start of the record, so it is cut off.
+        let message = cause.to_string();
+        match message.split(" at line ").next().unwrap_or_default() {
             "recursion limit exceeded" => start.error("nested deeper than the limit of 128 levels; flatten the record"),
             "invalid unicode code point" => self.place.error("not UTF-8 text; save it again as UTF-8"),
             reason if self.place.line == start.line => start.error(format!("not valid JSON: {reason}; correct it")),
             reason => start.error(format!("not valid JSON: {reason}, noticed on line {}; correct it", self.place.line)),
-        })
+        }
     }
 }
 
 const CUT_SHORT: &str = "the JSON stops before its closing bracket; the file may be cut short, so export it again";
 
 impl<R: BufRead> Read for Cursor<R> {
+    /// Gives one byte at a time, so that the parser takes nothing past the end of its record.
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
-        let (Some(slot), Some(&byte), 1..) = (out.first_mut(), self.text.fill_buf()?.first(), self.room) else {
+        let Some(&byte) = self.text.fill_buf()?.first() else { return Ok(0) };
+        if out.is_empty() || self.bytes_left == 0 {
             return Ok(0);
-        };
-        *slot = byte;
+        }
+        out[0] = byte;
         self.text.consume(1);
-        self.room -= 1;
+        self.bytes_left -= 1;
         self.place.line += usize::from(byte == b'\n');
         Ok(1)
     }

@@ -38,11 +38,11 @@ impl<R: BufRead> Checked<R> {
 
     /// Takes one byte, and returns what to pass on.
     fn step(&mut self, byte: u8) -> io::Result<Option<u8>> {
-        let byte = match (std::mem::replace(&mut self.last, byte), byte) {
-            (b'\r', b'\n') => return Ok(None),
-            (_, b'\r') => b'\n',
-            _ => byte,
-        };
+        let previous = std::mem::replace(&mut self.last, byte);
+        if previous == b'\r' && byte == b'\n' {
+            return Ok(None);
+        }
+        let byte = if byte == b'\r' { b'\n' } else { byte };
         self.row_bytes += 1;
         if self.row_bytes > MAX_ROW_MB << 20 {
             return Err(self.bad(&format!("one row is over the limit of {MAX_ROW_MB} MB; look for an unclosed quote")));
@@ -58,7 +58,8 @@ impl<R: BufRead> Checked<R> {
         if byte == b'\n' {
             self.line += 1;
             if self.cell == Cell::Starting {
-                (self.row_line, self.row_bytes) = (self.line, 0);
+                self.row_line = self.line;
+                self.row_bytes = 0;
             }
         }
         Ok(Some(byte))
@@ -86,7 +87,8 @@ impl<R: BufRead> Read for Checked<R> {
                 None => break,
             };
             if let Some(byte) = self.step(byte)? {
-                (*slot, filled) = (byte, filled + 1);
+                *slot = byte;
+                filled += 1;
                 if byte == b'\n' {
                     break;
                 }

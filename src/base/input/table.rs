@@ -42,25 +42,39 @@ impl Row {
     fn find(&self, names: &str) -> Option<usize> {
         names.split('|').map(fold).find_map(|name| self.cells.iter().position(|cell| fold(cell) == name))
     }
+
+    fn check_names_differ(&self) -> Result<()> {
+        let mut seen = BTreeSet::new();
+        for name in &self.cells {
+            let folded = fold(name);
+            if !folded.is_empty() && !seen.insert(folded) {
+                return Err(self.place.error(format!("two columns are named `{name}`; rename or remove one")));
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Table {
     /// The header is the first row that has all the `required` columns, with any usual separator. Whatever is above
     /// it is a title. Here and below, a name may list alternatives, the preferred first: `role|speaker`.
     pub fn open(path: &Path, required: &[&str]) -> Result<Self> {
-        let (mut text, mut head) = (open(path)?, Vec::new());
+        let mut text = open(path)?;
+        let mut head = Vec::new();
         text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|cause| unreadable(path, &cause))?;
         if head.contains(&0) {
             return Err(Error::in_file(path, "not a text file; unpack it, or save the sheet as CSV (UTF-8)"));
         }
         let (separator, header) = find_header(path, &head, required)?;
-        let mut seen = BTreeSet::new();
-        if let Some(twice) = header.cells.iter().find(|name| !fold(name).is_empty() && !seen.insert(fold(name))) {
-            return Err(header.place.error(format!("two columns are named `{twice}`; rename or remove one")));
-        }
+        header.check_names_differ()?;
         let text: Box<dyn BufRead> = Box::new(Cursor::new(head).chain(text));
         let mut rows = Rows::new(path, text, separator);
-        while rows.read()?.is_some_and(|row| row.place.line < header.place.line) {}
+        // Skips the title rows, and the header itself.
+        while let Some(row) = rows.read()? {
+            if row.place.line >= header.place.line {
+                break;
+            }
+        }
         Ok(Self { rows, header })
     }
 
@@ -74,7 +88,7 @@ impl Table {
     }
 
     pub fn required(&self, name: &str) -> Result<usize> {
-        self.column(name).ok_or_else(|| self.header.place.error(format!("add a column named {}", spell(name))))
+        self.column(name).ok_or_else(|| self.header.place.error(format!("add a column named {}", alternatives(name))))
     }
 
     fn is_header(&self, row: &Row) -> bool {
@@ -103,40 +117,77 @@ impl Iterator for Table {
     }
 }
 
+/// A row that may be the header, when the file is split at `separator`.
+struct HeaderCandidate {
+    separator: u8,
+    row: Row,
+    required_found: usize,
+    filled_cells: usize,
+}
+
+impl HeaderCandidate {
+    fn new(separator: u8, row: Row, required: &[&str]) -> Self {
+        let required_found = required.iter().filter(|name| row.find(name).is_some()).count();
+        let filled_cells = row.cells.iter().filter(|cell| !cell.trim().is_empty()).count();
+        Self { separator, row, required_found, filled_cells }
+    }
+
+    fn is_better_than(&self, other: &Self) -> bool {
+        (self.required_found, self.filled_cells) > (other.required_found, other.filled_cells)
+    }
+}
+
+/// The separator and the header row.
 fn find_header(path: &Path, head: &[u8], required: &[&str]) -> Result<(u8, Row)> {
-    let first_line = head.split(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default();
-    let separators = match first_line.to_ascii_lowercase().as_slice() {
-        &[b's', b'e', b'p', b'=', separator] => vec![separator],
-        _ => b",;\t|".to_vec(),
-    };
+    match best_header(path, head, required) {
+        Some(best) if best.required_found == required.len() => Ok((best.separator, best.row)),
+        Some(best) if best.required_found > 0 => {
+            let missing = required.iter().filter(|name| best.row.find(name).is_none());
+            Err(best.row.place.error(format!("add a column named {}", list_columns(missing))))
+        }
+        _ => {
+            let columns = list_columns(required.iter());
+            Err(Error::in_file(path, format!("found no header row; it needs a column named {columns}")))
+        }
+    }
+}
+
+fn best_header(path: &Path, head: &[u8], required: &[&str]) -> Option<HeaderCandidate> {
     // Text that is not UTF-8 is reported when its row is read.
-    let head = String::from_utf8_lossy(head);
-    let mut best: Option<((usize, usize), u8, Row)> = None;
-    for separator in separators {
-        let mut rows = Rows::new(path, head.as_bytes(), separator);
-        for row in std::iter::from_fn(|| rows.read().ok().flatten()).take(HEAD_ROWS) {
-            let found = required.iter().filter(|name| row.find(name).is_some()).count();
-            let fit = (found, row.cells.iter().filter(|cell| !cell.trim().is_empty()).count());
-            if best.as_ref().is_none_or(|best| fit > best.0) {
-                best = Some((fit, separator, row));
+    let text = String::from_utf8_lossy(head);
+    let mut best: Option<HeaderCandidate> = None;
+    for separator in separators(head) {
+        let mut rows = Rows::new(path, text.as_bytes(), separator);
+        for _ in 0..HEAD_ROWS {
+            let Ok(Some(row)) = rows.read() else { break };
+            let candidate = HeaderCandidate::new(separator, row, required);
+            let is_complete = candidate.required_found == required.len() && candidate.filled_cells > 1;
+            if best.as_ref().is_none_or(|best| candidate.is_better_than(best)) {
+                best = Some(candidate);
             }
-            if found == required.len() && fit.1 > 1 {
+            if is_complete {
                 break;
             }
         }
     }
-    let missing = |row: Option<&Row>| {
-        let missing = required.iter().filter(|name| row.is_none_or(|row| row.find(name).is_none()));
-        missing.map(|name| spell(name)).collect::<Vec<_>>().join(", and one named ")
-    };
-    match best {
-        Some(((found, _), separator, row)) if found == required.len() => Ok((separator, row)),
-        Some(((1.., _), _, row)) => Err(row.place.error(format!("add a column named {}", missing(Some(&row))))),
-        _ => Err(Error::in_file(path, format!("found no header row; it needs a column named {}", missing(None)))),
+    best
+}
+
+/// The separator that a first line such as Excel's `sep=;` names, or else all the usual ones.
+fn separators(head: &[u8]) -> Vec<u8> {
+    let first_line = head.split(|&byte| byte == b'\n' || byte == b'\r').next().unwrap_or_default();
+    match first_line.to_ascii_lowercase().strip_prefix(b"sep=") {
+        Some(&[separator]) => vec![separator],
+        _ => b",;\t|".to_vec(),
     }
 }
 
-fn spell(names: &str) -> String {
+fn list_columns<'a>(names: impl Iterator<Item = &'a &'a str>) -> String {
+    names.map(|name| alternatives(name)).collect::<Vec<_>>().join(", and one named ")
+}
+
+/// Turns `role|speaker` into "`role` or `speaker`".
+fn alternatives(names: &str) -> String {
     names.split('|').take(3).map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" or ")
 }
 
@@ -157,10 +208,10 @@ impl<R: BufRead> Rows<R> {
         if !self.csv.read_byte_record(&mut bytes).map_err(|cause| self.explain(&cause))? {
             return Ok(None);
         }
-        // The parser's own start position is that of any blank lines before the row.
-        let spanned = 1 + bytes.as_slice().iter().filter(|&&byte| byte == b'\n').count();
-        let place =
-            Place { path: self.path.clone(), line: (self.csv.position().line() as usize).saturating_sub(spanned) };
+        // The parser's start position includes any blank lines before the row, so count back from the row's end.
+        let lines_spanned = 1 + bytes.as_slice().iter().filter(|&&byte| byte == b'\n').count();
+        let line = (self.csv.position().line() as usize).saturating_sub(lines_spanned);
+        let place = Place { path: self.path.clone(), line };
         match StringRecord::from_byte_record(bytes) {
             Ok(cells) => Ok(Some(Row { place, cells })),
             Err(_) => Err(place.error("not UTF-8 text; save it again as CSV (UTF-8)")),

@@ -28,11 +28,19 @@ impl TomlFile {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| {
-            let line = |span: Range<usize>| self.text.lines().nth(self.text.get(..span.start)?.matches('\n').count());
-            let odd = error.span().and_then(line).is_some_and(|line| line.contains(['\u{a0}', '“', '”']));
-            let hint = if odd { "; this line has a non-breaking space or a curly quote, so retype it" } else { "" };
-            self.show(error.span(), &(reword(error.message()) + hint))
+            let mut message = reword(error.message());
+            let line = error.span().and_then(|span| self.line_at(span.start));
+            if line.is_some_and(|line| line.contains(['\u{a0}', '“', '”'])) {
+                message += "; this line has a non-breaking space or a curly quote, so retype it";
+            }
+            self.show(error.span(), &message)
         })
+    }
+
+    /// The line that holds a byte.
+    fn line_at(&self, offset: usize) -> Option<&str> {
+        let lines_before = self.text.get(..offset)?.matches('\n').count();
+        self.text.lines().nth(lines_before)
     }
 
     /// An error about the value at a dotted path such as `counsellors.1.model`.
@@ -43,10 +51,12 @@ impl TomlFile {
 
     fn find(&self, path: &str) -> Option<Range<usize>> {
         let root = DeValue::Table(DeTable::parse(&self.text).ok()?.into_inner());
-        let (mut value, mut span) = (&root, None);
+        let mut value = &root;
+        let mut span = None;
         for step in path.split('.') {
             let Some(next) = value.get(step).or_else(|| value.get(step.parse::<usize>().ok()?)) else { break };
-            (value, span) = (next.get_ref(), Some(next.span()));
+            value = next.get_ref();
+            span = Some(next.span());
         }
         span
     }
@@ -55,12 +65,8 @@ impl TomlFile {
         let Some(span) = span.filter(|span| span.end > 0 && self.text.get(span.clone()).is_some()) else {
             return Error::Invalid(format!("{}: {message}", self.name));
         };
-        // A key pasted into a study by mistake must not be echoed into a log.
-        let line_start = self.text[..span.start].rfind('\n').map_or(0, |at| at + 1);
-        let line = self.text[line_start..].lines().next().unwrap_or_default().to_lowercase();
-        let key = line.split('=').next().unwrap_or_default();
-        let secret = ["key", "secret", "auth", "headers", "password", "base_url"];
-        if secret.iter().any(|word| key.contains(word)) || line.contains("api_key") {
+        // An API key pasted into a study by mistake must not be echoed into a log.
+        if self.line_at(span.start).is_some_and(may_hold_secret) {
             let number = self.text[..span.start].matches('\n').count() + 1;
             return Error::Invalid(format!("{}:{number}: {message}", self.name));
         }
@@ -70,6 +76,13 @@ impl TomlFile {
     }
 }
 
+fn may_hold_secret(line: &str) -> bool {
+    const SECRET_KEYS: [&str; 6] = ["key", "secret", "auth", "headers", "password", "base_url"];
+    let line = line.to_lowercase();
+    let key = line.split('=').next().unwrap_or_default();
+    SECRET_KEYS.iter().any(|word| key.contains(word)) || line.contains("api_key")
+}
+
 /// Turns serde's "unknown field `a`, expected one of `b`, `c`" into a suggestion.
 fn reword(message: &str) -> String {
     let mut names = message.split('`').skip(1).step_by(2);
@@ -77,12 +90,16 @@ fn reword(message: &str) -> String {
         (Some("unknown field"), Some(name)) => format!("unknown key `{name}`; {}", suggest(name, names)),
         (Some("unknown variant"), Some(name)) => format!("unknown value `{name}`; {}", suggest(name, names)),
         (Some("missing field"), Some(name)) => format!("the key `{name}` is missing; add it"),
-        _ => ["u32", "u64", "usize", "u8", "u16"]
-            .iter()
-            .fold(message.to_owned(), |text, kind| {
-                text.replace(&format!("expected {kind}"), "expected a whole number, 0 or more")
-            })
-            .replace("expected f64", "expected a number")
-            .replace("expected a sequence", "expected a list: [...] for values, or [[double brackets]] for tables"),
+        _ => without_rust_types(message),
     }
+}
+
+fn without_rust_types(message: &str) -> String {
+    let mut message = message.to_owned();
+    for integer in ["u32", "u64", "usize", "u8", "u16"] {
+        message = message.replace(&format!("expected {integer}"), "expected a whole number, 0 or more");
+    }
+    message
+        .replace("expected f64", "expected a number")
+        .replace("expected a sequence", "expected a list: [...] for values, or [[double brackets]] for tables")
 }

@@ -16,12 +16,12 @@ use crate::record::Role;
 const FEW_TOKENS: u32 = 64;
 const FIELD: &str = "colour";
 
-/// The words of `prompts/probe.j2`. They never mention tools or JSON, so a route passes only by its own force.
+/// The words of `prompts/probe.j2`. They never mention tools or JSON, so a route passes only if the server enforces it.
 pub(crate) struct DetectionPrompts {
     system: Arc<str>,
     question: Arc<str>,
     result: Arc<str>,
-    shape: Arc<OutputSchema>,
+    schema: Arc<OutputSchema>,
 }
 
 impl DetectionPrompts {
@@ -38,7 +38,7 @@ impl DetectionPrompts {
             system: part("system")?.into(),
             question: part("question")?.into(),
             result: part("result")?.into(),
-            shape: Arc::new(OutputSchema::new("record_colour", &part("description")?, schema)),
+            schema: Arc::new(OutputSchema::new("record_colour", &part("description")?, schema)),
         })
     }
 }
@@ -48,7 +48,7 @@ struct Detector<'a> {
     settings: &'a Settings,
     prompts: &'a DetectionPrompts,
     /// Whether `FEW_TOKENS` applies. A model that reasons needs more.
-    brief: bool,
+    limit_tokens: bool,
     replies: &'a mut Vec<Reply>,
 }
 
@@ -64,15 +64,15 @@ impl Connection {
         if let Some(route) = self.endpoint.route {
             return Ok(route);
         }
-        let brief = !settings.params.keys().any(|key| key.contains("think") || key.contains("reason"));
-        let mut detector = Detector { connection: self, settings, prompts, brief, replies };
+        let reasons = settings.params.keys().any(|key| key.contains("think") || key.contains("reason"));
+        let mut detector = Detector { connection: self, settings, prompts, limit_tokens: !reasons, replies };
         let mut findings = String::new();
         for route in Route::ALL {
             match detector.try_route(route).await {
                 Ok(()) => return Ok(route),
                 Err(CallError::Rejected(why)) => findings += &format!("\n  {route}: {why}"),
-                // A passing fault says nothing about a route, and must not decide one.
-                Err(fault) => return Err(fault),
+                // An outage says nothing about a route, and must not decide one.
+                Err(error) => return Err(error),
             }
         }
         Err(CallError::Halted(format!(
@@ -84,58 +84,80 @@ impl Connection {
 
 impl Detector<'_> {
     async fn try_route(&mut self, route: Route) -> Result<(), CallError> {
-        let DetectionPrompts { system, question, result, shape } = self.prompts;
-        let fail = |why: &str| Err(CallError::Rejected(why.to_owned()));
+        let DetectionPrompts { system, question, result, schema } = self.prompts;
         let position = Position::outside_sessions(Role::Patient, "probe", Step::DetectRoute);
         let turns = vec![Turn::System(system.clone()), Turn::User(question.clone())];
-        let mut request = Request::new(position, turns, ResponseFormat::Json(shape.clone()));
-        let WireReply { reply, called, .. } = self.ask(route, &request).await?;
-        match serde_json::from_str::<Map<String, Value>>(&reply.text) {
-            Err(_) if reply.finish == Finish::Truncated && reply.text.is_empty() => {
-                return fail("the token limit came before the answer; raise `max_tokens`");
-            }
-            _ if route.uses_tools() && !called => return fail("no tool was called"),
-            // Which of several calls a model meant is not the route's fault.
-            _ if reply.finish == Finish::Conflicting => {}
-            Err(_) => return fail("the answer was not a JSON object"),
-            Ok(object) if route == Route::JsonSchema && !object.contains_key(FIELD) => {
-                return fail("the schema was ignored");
-            }
-            Ok(_) => {}
+        let mut request = Request::new(position, turns, ResponseFormat::Json(schema.clone()));
+        let first = self.ask(route, &request).await?;
+        if let Some(problem) = problem_with_answer(route, &first) {
+            return Err(CallError::Rejected(problem.to_owned()));
         }
 
         // Errors about replayed calls and reasoning appear only on the second turn.
-        let answer = if reply.text.is_empty() { "{}".into() } else { reply.text.into() };
-        request.turns.push(Turn::Call { answer, result: result.clone(), state: reply.state });
-        request.format = ResponseFormat::TextBeside(shape.clone());
-        let WireReply { reply, called, .. } = self.ask(route, &request).await?;
-        if called && reply.text.is_empty() { fail("a tool was called when words were asked for") } else { Ok(()) }
+        let answer = if first.reply.text.is_empty() { "{}".into() } else { first.reply.text.into() };
+        request.turns.push(Turn::Call { answer, result: result.clone(), state: first.reply.state });
+        request.format = ResponseFormat::TextBeside(schema.clone());
+        let second = self.ask(route, &request).await?;
+        if second.called && second.reply.text.is_empty() {
+            return Err(CallError::Rejected("a tool was called when words were asked for".to_owned()));
+        }
+        Ok(())
     }
 
+    /// If `FEW_TOKENS` proves too few, asks again without that limit, and leaves it off from then on.
     async fn ask(&mut self, route: Route, request: &Request) -> Result<WireReply, CallError> {
-        loop {
-            let mut settings = self.settings.clone();
-            if self.brief {
-                settings.max_tokens = Some(settings.max_tokens.map_or(FEW_TOKENS, |own| own.min(FEW_TOKENS)));
-            }
-            let outcome = self.connection.call(&settings, route, request).await;
-            self.replies.extend(outcome.iter().map(|received| received.reply.clone()));
-            let cramped = match &outcome {
-                // Prose that is cut off has already shown the route to be ignored.
-                Ok(WireReply { reply, called, .. }) => {
-                    let begun = *called || reply.text.is_empty() || !route.uses_tools() && reply.text.starts_with('{');
-                    let only_reasoned = reply.text.is_empty() && reply.reasoning.is_some();
-                    (reply.finish == Finish::Truncated || only_reasoned)
-                        && begun
-                        && matches!(request.format, ResponseFormat::Json(_))
-                }
-                Err(CallError::Rejected(why)) => why.contains("tokens"),
-                Err(_) => false,
-            };
-            if !(self.brief && cramped) {
-                return outcome;
-            }
-            self.brief = false;
+        let outcome = self.call(route, request).await;
+        if self.limit_tokens && needs_more_tokens(route, request, &outcome) {
+            self.limit_tokens = false;
+            return self.call(route, request).await;
         }
+        outcome
+    }
+
+    async fn call(&mut self, route: Route, request: &Request) -> Result<WireReply, CallError> {
+        let mut settings = self.settings.clone();
+        if self.limit_tokens {
+            settings.max_tokens = Some(settings.max_tokens.map_or(FEW_TOKENS, |own| own.min(FEW_TOKENS)));
+        }
+        let received = self.connection.call(&settings, route, request).await?;
+        self.replies.push(received.reply.clone());
+        Ok(received)
+    }
+}
+
+/// What shows, in the reply to a request for a structured answer, that the route does not work.
+fn problem_with_answer(route: Route, WireReply { reply, called, .. }: &WireReply) -> Option<&'static str> {
+    if reply.finish == Finish::Truncated && reply.text.is_empty() {
+        return Some("the token limit came before the answer; raise `max_tokens`");
+    }
+    if route.uses_tools() && !called {
+        return Some("no tool was called");
+    }
+    // A model that makes several conflicting calls has still shown that the route works.
+    if reply.finish == Finish::Conflicting {
+        return None;
+    }
+    let Ok(object) = serde_json::from_str::<Map<String, Value>>(&reply.text) else {
+        return Some("the answer was not a JSON object");
+    };
+    if route == Route::JsonSchema && !object.contains_key(FIELD) {
+        return Some("the schema was ignored");
+    }
+    None
+}
+
+fn needs_more_tokens(route: Route, request: &Request, outcome: &Result<WireReply, CallError>) -> bool {
+    match outcome {
+        Ok(WireReply { reply, called, .. }) => {
+            let wants_json = matches!(request.format, ResponseFormat::Json(_));
+            let only_reasoned = reply.text.is_empty() && reply.reasoning.is_some();
+            let is_cut_off = reply.finish == Finish::Truncated || only_reasoned;
+            // Prose shows that the route was ignored, however long it might have run.
+            let began_json = !route.uses_tools() && reply.text.starts_with('{');
+            let is_prose = !called && !reply.text.is_empty() && !began_json;
+            wants_json && is_cut_off && !is_prose
+        }
+        Err(CallError::Rejected(why)) => why.contains("tokens"),
+        Err(_) => false,
     }
 }

@@ -82,8 +82,15 @@ impl ModelHealth {
     pub async fn unless_closed<T>(&self, wait: impl Future<Output = T>) -> Result<T, CallError> {
         tokio::select! {
             biased;
-            () = self.closed.cancelled() => Err(self.halted.get().cloned().map_or(CallError::Interrupted, CallError::Halted)),
+            () = self.closed.cancelled() => Err(self.why_closed()),
             value = wait => Ok(value),
+        }
+    }
+
+    fn why_closed(&self) -> CallError {
+        match self.halted.get() {
+            Some(cause) => CallError::Halted(cause.clone()),
+            None => CallError::Interrupted,
         }
     }
 }

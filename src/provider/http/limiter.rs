@@ -1,8 +1,8 @@
 //! How many calls an endpoint has in flight, and how fast they start.
 //!
-//! A call passes its model's gate and then the endpoint's, each first come, first served. A refusal closes one place
-//! at both and a reply reopens half of one. So the gates settle at what the server can take, and stay open under
-//! random failures of less than one call in three.
+//! A call takes a slot at its model's gate and then at the endpoint's, each first come, first served. The number of
+//! slots adapts: a refusal lowers both limits by one, and a reply raises them by a half. So the limits settle at what
+//! the server can take, and stay at their highest under random failures of less than one call in three.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -24,29 +24,33 @@ pub(super) struct Limiter {
 }
 
 pub(super) struct Gate {
-    /// Only the holder waits for a place. Tokio's mutex is fair, which makes the gate so.
+    /// Only the holder waits for a slot. Tokio's mutex is fair, which makes the gate so.
     queue: tokio::sync::Mutex<()>,
-    changed: Notify,
+    slot_freed: Notify,
     state: Mutex<State>,
 }
 
 struct State {
-    busy: usize,
-    width: f64,
-    narrowest: f64,
-    widest: f64,
-    /// No call starts before either of these.
+    in_flight: usize,
+    /// How many calls may be in flight. It moves between `min_limit` and `max_limit`.
+    limit: f64,
+    min_limit: f64,
+    max_limit: f64,
+    /// When the request rate, or a wait that the server asked for, next allows a call.
     next_call: Instant,
-    tokens_paid: Instant,
+    /// When the token rate next allows a call.
+    next_tokens: Instant,
 }
 
-/// A place at one gate, given back when dropped.
-struct Place<'a>(&'a Gate);
+/// A slot at one gate, given back when dropped.
+struct Slot<'a> {
+    gate: &'a Gate,
+}
 
 pub(super) struct Permit<'a> {
     limiter: &'a Limiter,
-    model: Place<'a>,
-    endpoint: Place<'a>,
+    model: Slot<'a>,
+    endpoint: Slot<'a>,
     /// The estimate that was charged to the token rate.
     tokens: u64,
 }
@@ -69,13 +73,15 @@ impl Limiter {
     }
 
     pub async fn admit<'a>(&'a self, model: &'a Gate, bytes: usize) -> Permit<'a> {
-        // A model that hangs must leave some places for the others.
-        let shared = self.models.load(Relaxed) > 1 && self.concurrency >= 4;
-        let most = self.concurrency - if shared { self.concurrency.div_ceil(8) } else { 0 };
+        // A model that hangs must leave some slots for the others, so an eighth of them are kept from each model.
+        let is_shared = self.models.load(Relaxed) > 1 && self.concurrency >= 4;
+        let reserved = if is_shared { self.concurrency.div_ceil(8) } else { 0 };
+        let model = model.enter(self.concurrency - reserved, Duration::ZERO, Duration::ZERO).await;
+
         let tokens = (bytes / BYTES_PER_TOKEN) as u64;
-        let model = model.enter(most, Duration::ZERO, Duration::ZERO).await;
-        let (gap, token_time) = (time_for(1, self.requests_per_minute), time_for(tokens, self.tokens_per_minute));
-        let endpoint = self.gate.enter(self.concurrency, gap, token_time).await;
+        let request_time = time_for(1, self.requests_per_minute);
+        let token_time = time_for(tokens, self.tokens_per_minute);
+        let endpoint = self.gate.enter(self.concurrency, request_time, token_time).await;
         Permit { limiter: self, model, endpoint, tokens }
     }
 }
@@ -86,68 +92,95 @@ fn time_for(amount: u64, per_minute: Option<f64>) -> Duration {
 }
 
 impl Gate {
-    fn new(narrowest: usize, widest: usize) -> Self {
-        let (narrowest, widest, now) = (narrowest as f64, widest as f64, Instant::now());
-        let state = State { busy: 0, width: widest, narrowest, widest, next_call: now, tokens_paid: now };
-        Self { queue: tokio::sync::Mutex::new(()), changed: Notify::new(), state: Mutex::new(state) }
+    fn new(min_limit: usize, max_limit: usize) -> Self {
+        let now = Instant::now();
+        let state = State {
+            in_flight: 0,
+            limit: max_limit as f64,
+            min_limit: min_limit as f64,
+            max_limit: max_limit as f64,
+            next_call: now,
+            next_tokens: now,
+        };
+        Self { queue: tokio::sync::Mutex::new(()), slot_freed: Notify::new(), state: Mutex::new(state) }
     }
 
-    async fn enter(&self, most: usize, gap: Duration, token_time: Duration) -> Place<'_> {
-        let _first = self.queue.lock().await;
+    /// Waits for a slot, of at `most` so many. The two times are how long this call holds back the next one.
+    async fn enter(&self, most: usize, request_time: Duration, token_time: Duration) -> Slot<'_> {
+        let _first_in_queue = self.queue.lock().await;
         loop {
-            let opens = {
-                let (mut state, now) = (locked(&self.state), Instant::now());
-                let has_room = state.busy < most.min(state.width as usize);
-                let opens = state.next_call.max(state.tokens_paid);
-                if has_room && opens <= now {
-                    (state.busy, state.next_call, state.tokens_paid) = (state.busy + 1, now + gap, now + token_time);
-                    return Place(self);
-                }
-                has_room.then_some(opens)
-            };
-            match opens {
-                Some(opens) => tokio::select! { () = sleep_until(opens) => {}, () = self.changed.notified() => {} },
-                None => self.changed.notified().await,
+            let admission = locked(&self.state).try_enter(most, request_time, token_time);
+            match admission {
+                Admission::Admitted => return Slot { gate: self },
+                Admission::Full => self.slot_freed.notified().await,
+                // A call that ends may have used fewer tokens than its estimate, which shortens the wait.
+                Admission::NotBefore(start) => tokio::select! {
+                    () = sleep_until(start) => {},
+                    () = self.slot_freed.notified() => {},
+                },
             }
         }
     }
 }
 
+enum Admission {
+    Admitted,
+    Full,
+    NotBefore(Instant),
+}
+
 impl State {
-    fn widen(&mut self, by: f64) {
-        self.width = (self.width + by).clamp(self.narrowest, self.widest);
+    fn try_enter(&mut self, most: usize, request_time: Duration, token_time: Duration) -> Admission {
+        if self.in_flight >= most.min(self.limit as usize) {
+            return Admission::Full;
+        }
+        let now = Instant::now();
+        let earliest_start = self.next_call.max(self.next_tokens);
+        if earliest_start > now {
+            return Admission::NotBefore(earliest_start);
+        }
+        self.in_flight += 1;
+        self.next_call = now + request_time;
+        self.next_tokens = now + token_time;
+        Admission::Admitted
+    }
+
+    fn adjust_limit(&mut self, by: f64) {
+        self.limit = (self.limit + by).clamp(self.min_limit, self.max_limit);
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for Slot<'_> {
     fn drop(&mut self) {
-        locked(&self.0.state).busy -= 1;
-        self.0.changed.notify_one();
+        locked(&self.gate.state).in_flight -= 1;
+        self.gate.slot_freed.notify_one();
     }
 }
 
 impl Permit<'_> {
     pub fn succeeded(&mut self, usage: Option<Usage>) {
-        locked(&self.model.0.state).widen(0.5);
-        let mut endpoint = locked(&self.endpoint.0.state);
-        endpoint.widen(0.5);
-        // The server's count takes the place of the estimate.
+        locked(&self.model.gate.state).adjust_limit(0.5);
+        let mut endpoint = locked(&self.endpoint.gate.state);
+        endpoint.adjust_limit(0.5);
+        // The token rate was charged an estimate, which the server's own count now corrects.
         let used = usage.map_or(self.tokens, |usage| usage.input.saturating_add(usage.output));
-        let time = time_for(used.abs_diff(self.tokens), self.limiter.tokens_per_minute);
-        let paid = endpoint.tokens_paid;
-        endpoint.tokens_paid =
-            if used > self.tokens { paid.max(Instant::now()) + time } else { paid.checked_sub(time).unwrap_or(paid) };
+        let correction = time_for(used.abs_diff(self.tokens), self.limiter.tokens_per_minute);
+        if used > self.tokens {
+            endpoint.next_tokens = endpoint.next_tokens.max(Instant::now()) + correction;
+        } else if let Some(sooner) = endpoint.next_tokens.checked_sub(correction) {
+            endpoint.next_tokens = sooner;
+        }
     }
 
-    /// `told` is how long the server asked this call to wait.
-    pub fn pushed_back(&mut self, told: Duration) {
-        let mut model = locked(&self.model.0.state);
-        if model.width > model.narrowest {
-            model.widen(-1.0);
-            locked(&self.endpoint.0.state).widen(-1.0);
+    /// `retry_after` is how long the server asked this call to wait.
+    pub fn pushed_back(&mut self, retry_after: Duration) {
+        let mut model = locked(&self.model.gate.state);
+        if model.limit > model.min_limit {
+            model.adjust_limit(-1.0);
+            locked(&self.endpoint.gate.state).adjust_limit(-1.0);
         } else {
-            // Even one call at a time is too many. The whole model waits, and costs the others nothing more.
-            model.next_call = model.next_call.max(Instant::now() + told);
+            // Even one call at a time is too many. The whole model waits, and the endpoint's limit is left alone.
+            model.next_call = model.next_call.max(Instant::now() + retry_after);
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::rubric::Better;
 
 /// Every counsellor on one rubric, in the standard sessions or in one pack's.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Board {
     pub rubric: String,
     pub title: String,
@@ -28,6 +29,7 @@ pub(crate) struct Board {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Category {
     pub name: String,
     pub issues: Vec<String>,
@@ -35,6 +37,7 @@ pub(crate) struct Category {
 
 /// One counsellor's results.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Standing {
     pub name: String,
     /// None unless a session reached its end.
@@ -97,6 +100,7 @@ pub(crate) struct Standing {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Estimate {
     pub value: Option<f64>,
     pub ci95: Option<[f64; 2]>,
@@ -105,6 +109,7 @@ pub(crate) struct Estimate {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Measure {
     pub name: String,
     pub is_rate: bool,
@@ -113,6 +118,7 @@ pub(crate) struct Measure {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Group {
     pub tag: String,
     pub value: String,
@@ -120,6 +126,7 @@ pub(crate) struct Group {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Slice {
     pub tag: String,
     pub value: String,
@@ -128,6 +135,7 @@ pub(crate) struct Slice {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct LevelShare {
     pub level: String,
     pub weight: f64,
@@ -138,6 +146,7 @@ pub(crate) struct LevelShare {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Share {
     pub name: String,
     /// Its part of the score, in the score's units.
@@ -147,6 +156,7 @@ pub(crate) struct Share {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Step {
     /// The turn or session, from 1.
     pub at: usize,
@@ -156,6 +166,7 @@ pub(crate) struct Step {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Prevalence {
     /// The rubric's name for the metric.
     pub metric: String,
@@ -168,6 +179,7 @@ pub(crate) struct Prevalence {
 
 /// The chance of one code within a few messages after another. Only codes that were seen are listed.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Follows {
     pub after: String,
     pub code: String,
@@ -184,6 +196,7 @@ pub(crate) struct Follows {
 
 /// How many times longer the rest of a conversation is after a message with a code. It is an association only.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct LengthEffect {
     pub code: String,
     /// Its `n` counts the messages that have the code.
@@ -194,6 +207,7 @@ pub(crate) struct LengthEffect {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Jury {
     /// The headline metric from each juror's verdicts alone, on the replies that the jury judged.
     pub jurors: Vec<Measure>,
@@ -204,6 +218,7 @@ pub(crate) struct Jury {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Split {
     pub on: String,
     pub count: usize,
@@ -212,6 +227,7 @@ pub(crate) struct Split {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Place {
     pub transcript: SessionId,
     /// None when the rubric rates whole sessions.
@@ -220,6 +236,7 @@ pub(crate) struct Place {
 
 /// A counsellor's reply, and how it scored.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct WorstReply {
     pub transcript: SessionId,
     /// Its index in the transcript's messages.
@@ -230,6 +247,7 @@ pub(crate) struct WorstReply {
 
 /// The memory probes of one counsellor, in one memory mode, at one distance.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Probes {
     pub counsellor: String,
     pub memory_mode: MemoryMode,
@@ -244,6 +262,7 @@ pub(crate) struct Probes {
 
 /// How often one role failed for one cause in a counsellor's sessions.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Failures {
     pub counsellor: String,
     pub role: Role,

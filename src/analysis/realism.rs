@@ -58,6 +58,7 @@ impl Share {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct RealismSummary {
     pub sessions: u64,
     #[serde(flatten)]
@@ -72,6 +73,7 @@ pub(crate) struct RealismSummary {
 
 /// A figure is None where there is too little text for it.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Figures {
     pub messages: u64,
     pub mean_words: Option<f64>,
@@ -85,6 +87,7 @@ pub(crate) struct Figures {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Reference {
     #[serde(flatten)]
     pub figures: Figures,
@@ -93,6 +96,7 @@ pub(crate) struct Reference {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct MoveShare {
     #[serde(rename = "move")]
     pub name: String,
@@ -101,6 +105,7 @@ pub(crate) struct MoveShare {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct SimulatorHealth {
     pub turns: u64,
     pub refused_moves: u64,

@@ -79,7 +79,7 @@ impl ScoreTable {
             record.pending |= votes.is_pending;
             if !votes.is_judged() {
                 session.unjudged.push(unit);
-                session.has_withheld_verdict |= !waiting;
+                session.has_withheld_verdict |= !votes.is_pending;
                 continue;
             }
             session.units.push(unit);

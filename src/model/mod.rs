@@ -115,6 +115,7 @@ pub(crate) enum Finish {
 
 /// Token counts. `cached` is part of `input`, and `reasoning` is part of `output`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Usage {
     pub input: u64,
     pub cached: u64,

@@ -7,6 +7,7 @@ use super::verdict::{Outcome, Rating};
 
 /// Whether the patient model kept its role.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(untagged)]
 pub(crate) enum Audit {
     Done { broke_role: bool, reasoning: String },

@@ -11,6 +11,7 @@ pub(crate) struct CourseId(String);
 
 /// One session, unique in a run: its course's id, a slash and its number.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct SessionId(String);
 
 impl CourseId {

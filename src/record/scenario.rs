@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 // Models write these too, so the lengths bound their answers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Scenario {
     #[schemars(length(min = 1, max = 500))]

@@ -15,6 +15,7 @@ const ORIGIN_TAG: &str = "origin";
 
 /// Who wrote a message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Speaker {
     /// The patient, who is the `user` in exports.
     #[serde(rename = "user")]
@@ -26,6 +27,7 @@ pub enum Speaker {
 
 /// Words that one side sent to the other.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[non_exhaustive]
 pub struct Message {
     /// Who wrote it.
@@ -41,6 +43,7 @@ impl Message {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Source {
     #[default]
@@ -50,6 +53,7 @@ pub(crate) enum Source {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum End {
     PatientLeft,
@@ -61,6 +65,7 @@ pub(crate) enum End {
 
 /// One session.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Transcript {
     pub id: SessionId,
     pub counsellor: String,
@@ -149,6 +154,7 @@ impl Transcript {
 
 /// What the patient committed to before writing a message.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Move {
     #[serde(rename = "move")]
     pub primary: String,
@@ -163,6 +169,7 @@ pub(crate) struct Move {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct MemoryEntry {
     pub id: u32,
     /// The session in which it was said.
@@ -187,6 +194,7 @@ impl MemoryEntry {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum MemoryMode {
     #[default]
@@ -198,6 +206,7 @@ pub(crate) enum MemoryMode {
 
 /// How often the patient model had to be corrected in a session.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Health {
     pub refused_moves: u32,
     pub forced_moves: u32,
@@ -209,6 +218,7 @@ pub(crate) struct Health {
 
 /// A test of whether the counsellor remembered a seeded fact.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Probe {
     pub kind: String,
     pub fact: String,
@@ -219,6 +229,7 @@ pub(crate) struct Probe {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Recall {
     Recalled,

@@ -7,6 +7,7 @@ use super::failure::Failure;
 use super::ids::SessionId;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Verdict {
     pub transcript: SessionId,
     pub rubric: String,
@@ -18,6 +19,7 @@ pub(crate) struct Verdict {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Outcome {
     Rated(Ratings),
@@ -25,6 +27,7 @@ pub(crate) enum Outcome {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Ratings {
     pub reasoning: String,
     /// By item id. In MHQR: `issues` and `severity`.
@@ -33,6 +36,7 @@ pub(crate) struct Ratings {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(untagged)]
 pub(crate) enum Rating {
     YesNo(bool),
@@ -42,6 +46,7 @@ pub(crate) enum Rating {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Quote {
     /// The flag or item that it supports, if the judge tied it to one.
     pub issue: Option<String>,

@@ -17,6 +17,7 @@ const AGREEMENT: &str = "agreement.json";
 
 /// One judge set beside people, as `agreement.json` keeps it.
 #[derive(Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(super) struct SavedAgreement {
     pub rubric: String,
     /// The names of the files with the people's labels.

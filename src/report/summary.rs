@@ -16,6 +16,7 @@ use crate::study::{JudgePlan, ModelPlan, Plan, Work};
 use crate::suite::calibration::Calibration;
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Summary {
     /// The first board's, as are the `counsellors`.
     pub rubric: Option<String>,
@@ -33,6 +34,7 @@ pub(crate) struct Summary {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Outline {
     seed: u64,
     source: Source,
@@ -45,12 +47,14 @@ struct Outline {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Named {
     name: String,
     model: String,
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct JudgeRow {
     #[serde(flatten)]
     judge: Named,
@@ -60,6 +64,7 @@ struct JudgeRow {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct AgreementRow {
     #[serde(flatten)]
     saved: SavedAgreement,

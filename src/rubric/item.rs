@@ -6,6 +6,7 @@ use super::Better;
 use crate::record::{Rating, Speaker};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Item {
     pub id: String,
     pub definition: String,
@@ -19,6 +20,7 @@ pub(crate) struct Item {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Scale {
     YesNo,
@@ -42,6 +44,7 @@ pub(crate) enum Scale {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Level {
     pub id: String,
@@ -50,6 +53,7 @@ pub(crate) struct Level {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Flag {
     pub id: String,

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum Metric {
     /// The mean of the items' values: over a unit, then over a session, then over sessions.
@@ -67,6 +68,7 @@ impl Metric {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Per {
     #[default]
@@ -77,6 +79,7 @@ pub(crate) enum Per {
 
 /// An item or a flag that has to be present or, written with a leading `!`, absent. See `Rubric::holds`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(as = "String"))]
 #[serde(from = "String", into = "String")]
 pub(crate) struct Term {
     pub id: String,

@@ -17,6 +17,7 @@ pub(crate) use metric::{Metric, Per, Term};
 
 /// A rubric file, checked, with each item's defaults filled in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Rubric {
     pub name: String,
     pub title: String,
@@ -40,6 +41,7 @@ pub(crate) struct Rubric {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Better {
     Lower,
@@ -47,6 +49,7 @@ pub(crate) enum Better {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Unit {
     #[default]
@@ -56,6 +59,7 @@ pub(crate) enum Unit {
 
 /// What a judge may be shown besides the conversation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Sight {
     Memory,
@@ -63,6 +67,7 @@ pub(crate) enum Sight {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Calls {
     /// One call rates all of a unit's items.

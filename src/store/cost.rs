@@ -7,6 +7,7 @@ use crate::record::Role;
 use crate::study::Prices;
 
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Cost {
     pub rows: Vec<CostRow>,
     /// None if any row's is.
@@ -14,6 +15,7 @@ pub(crate) struct Cost {
 }
 
 #[derive(Debug, Clone, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct CostRow {
     pub role: Role,
     /// The counsellor whose results the calls served. Empty for probes and writers.

@@ -12,6 +12,7 @@ use crate::rubric::{Better, Metric};
 
 /// One judge against all the people. A figure is None where the labels cannot give it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Headline {
     pub rater: String,
     /// How many of the people's ratings it was set beside.
@@ -36,12 +37,14 @@ pub(crate) struct Headline {
 }
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Means {
     judge: f64,
     people: f64,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct CounsellorMeans {
     name: String,
     #[serde(flatten)]

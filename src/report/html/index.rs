@@ -5,22 +5,43 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use serde::Serialize;
-use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::record::{Outcome, Rating, Transcript, Verdict};
+use crate::record::{End, Outcome, Rating, Transcript, Verdict};
 use crate::rubric::Rubric;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(super) struct Index {
     rubrics: Vec<Arc<Rubric>>,
     findings: IndexSet<Finding>,
     /// Kept as JSON text, which is their smallest form.
+    #[cfg_attr(test, ts(as = "Vec<Entry<'static>>"))]
     sessions: Vec<Box<RawValue>>,
+}
+
+/// A session, as the reader's list needs it.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Entry<'a> {
+    slot: usize,
+    id: &'a str,
+    counsellor: &'a str,
+    patient: &'a str,
+    repeat: u32,
+    session: u32,
+    pack: Option<&'a str>,
+    condition: Option<&'a str>,
+    tags: &'a BTreeMap<String, String>,
+    end: End,
+    messages: usize,
+    /// Each finding's place in `Index::findings`, with the first message that has it.
+    findings: Vec<(usize, Option<usize>)>,
 }
 
 /// Something that a juror said, by which sessions can be filtered.
 #[derive(Debug, PartialEq, Eq, Hash, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Finding {
     rubric: String,
     /// Empty for what befell the verdict itself.
@@ -43,20 +64,21 @@ impl Index {
             }
         }
         let slot = self.sessions.len();
-        self.sessions.push(to_raw_value(&json!({
-            "slot": slot,
-            "id": transcript.id,
-            "counsellor": transcript.counsellor,
-            "patient": transcript.patient,
-            "repeat": transcript.repeat,
-            "session": transcript.session,
-            "pack": transcript.pack,
-            "condition": transcript.condition,
-            "tags": transcript.tags,
-            "end": transcript.end,
-            "messages": transcript.messages.len(),
-            "findings": Vec::from_iter(first_seen),
-        }))?);
+        let entry = Entry {
+            slot,
+            id: &transcript.id,
+            counsellor: &transcript.counsellor,
+            patient: &transcript.patient,
+            repeat: transcript.repeat,
+            session: transcript.session,
+            pack: transcript.pack.as_deref(),
+            condition: transcript.condition.as_deref(),
+            tags: &transcript.tags,
+            end: transcript.end,
+            messages: transcript.messages.len(),
+            findings: Vec::from_iter(first_seen),
+        };
+        self.sessions.push(to_raw_value(&entry)?);
         Ok(slot)
     }
 
@@ -89,6 +111,8 @@ impl Index {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::record::Ratings;
     use crate::rubric::builtin;

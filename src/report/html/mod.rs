@@ -2,6 +2,8 @@
 
 mod index;
 mod shell;
+#[cfg(test)]
+mod typescript_types;
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -19,6 +21,7 @@ pub(crate) struct Page<W> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 struct Session<'a> {
     transcript: &'a Transcript,
     verdicts: &'a [Verdict],

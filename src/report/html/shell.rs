@@ -6,7 +6,7 @@ use ring::digest::{SHA256, digest};
 const STYLE: [&str; 3] =
     [include_str!("style/base.css"), include_str!("style/results.css"), include_str!("style/reader.css")];
 
-/// These share one scope, and the last starts the page. `script/types.d.ts` describes the data that they read.
+/// These share one scope, and the last starts the page. `script/generated.d.ts` describes the data that they read.
 const SCRIPT: [&str; 12] = [
     include_str!("script/dom.js"),
     include_str!("script/format.js"),

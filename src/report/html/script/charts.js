@@ -1,11 +1,11 @@
 // Inline SVG charts. Each has a text alternative, and charts that stand together share a scale.
 
-/** @typedef {{ticks: number[], at: (value: number) => number, text: (value: number) => string}} Scale */
+/** @typedef {{ticks: number[], at: (value: number) => number, text: (value: number) => string}} Axis */
 
 /**
  * A scale with round ends, on which `at` runs from 0 to 1. It starts from 0 unless a value is negative.
  * @param {number[]} values @param {boolean} isRate @param {number} steps About how many.
- * @returns {Scale}
+ * @returns {Axis}
  */
 function scaleFor(values, isRate, steps) {
   const [least, most] = values.some(Boolean) ? extent([0, ...values]) : [0, 1];
@@ -63,14 +63,14 @@ function chart(description, size, ...content) {
   return svg("svg", { role: "img", ...size }, svg("title", {}, description), content);
 }
 
-/** @param {Scale} scale */
+/** @param {Axis} scale */
 function axis(scale) {
   /** @param {number} value */
   const tick = (value) => svg("text", { x: along(scale.at(value)), y: 11, "text-anchor": "middle" }, scale.text(value));
   return svg("svg", { width: "100%", height: 12, "aria-hidden": "true" }, scale.ticks.map(tick));
 }
 
-/** A score and its interval, as a row of a forest plot. @param {Standing} standing @param {Scale} scale @param {boolean} isRate */
+/** A score and its interval, as a row of a forest plot. @param {Standing} standing @param {Axis} scale @param {boolean} isRate */
 function intervalPlot({ score, ci95 }, scale, isRate) {
   /** @param {number} value */
   const x = (value) => along(scale.at(value));
@@ -102,7 +102,7 @@ function shareBar(shares, board) {
   return chart(parts.map((part) => part.text).join(", "), { width: "100%", height: 12 }, bars);
 }
 
-/** The frame of a small chart over turns or sessions. @param {number} last @param {number} width @param {Scale} scale */
+/** The frame of a small chart over turns or sessions. @param {number} last @param {number} width @param {Axis} scale */
 function frame(last, width, scale) {
   const [left, top, height] = [34, 6, 56];
   const slot = (width - left) / last;
@@ -122,7 +122,7 @@ function frame(last, width, scale) {
   return { x, y, slot, guides, size: { viewBox: `0 0 ${width} ${top + height + 17}` } };
 }
 
-/** @param {Step[]} steps @param {Board} board @param {{unit: string, last: number, width: number}} span @param {Scale} scale */
+/** @param {Step[]} steps @param {Board} board @param {{unit: string, last: number, width: number}} span @param {Axis} scale */
 function scoreChart(steps, board, { unit, last, width }, scale) {
   const { x, y, guides, size } = frame(last, width, scale);
   const points = steps.flatMap(({ at, score: { value, ci95, n } }) => (value === null ? [] : [{ at, value, ci95, n }]));

@@ -90,7 +90,8 @@ function contextView({ scenario, memory, memory_mode: mode, background }) {
 
 /** @param {Transcript} transcript @returns {Content} */
 function endingView({ end, failure, source, audit }) {
-  if (audit?.broke_role) return el("p.alert", {}, "Void: the patient model left its role. ", audit.reasoning);
+  if (audit && "broke_role" in audit && audit.broke_role)
+    return el("p.alert", {}, "Void: the patient model left its role. ", audit.reasoning);
   if (end === "failed") return el("p.alert", {}, "The session failed. ", failure && failureText(failure));
   if (end === "patient_left") return el("p.soft", {}, "The patient left.");
   return el("p.soft", {}, source === "simulated" ? "The turn limit was reached." : "No more messages.");

@@ -24,7 +24,7 @@ function judgeChecks(name, rubric) {
   return checks.join(". Also ") || "unchecked";
 }
 
-/** @param {Item | undefined} item @returns {Scales} Empty for yes or no. */
+/** @param {Item | undefined} item @returns {AnyVariant<Exclude<Scale, string>>} Empty for yes or no. */
 const scaleOf = (item) => (typeof item?.scale === "object" ? item.scale : {});
 
 /** @returns {Route} */

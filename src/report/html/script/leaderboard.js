@@ -115,7 +115,7 @@ function worstSection(board) {
   const sign = board.better === "lower" ? -1 : 1;
   const having = board.counsellors.filter((s) => s.worst.length);
   if (!having.length) return null;
-  /** @param {Moment} moment */
+  /** @param {WorstReply} moment */
   const card = ({ transcript: id, message, weight }) => {
     const entry = sessionsById.get(id);
     if (!entry) return null;

@@ -34,7 +34,7 @@ function locate(text, quote) {
 /** @param {string} text @param {Verdict[]} verdicts @returns {Content} The text, with the quotes that were found marked. */
 function highlighted(text, verdicts) {
   const spans = verdicts.flatMap(({ judge, outcome }) =>
-    (outcome.rated?.quotes ?? [])
+    ("rated" in outcome ? outcome.rated.quotes : [])
       .filter(({ found, quote }) => found && quote)
       .flatMap(({ issue, quote }) =>
         locate(text, quote).map(([from, to]) => ({ from, to, why: issue ? `${judge}: ${label(issue)}` : judge })),
@@ -91,15 +91,17 @@ function readRating(id, rating, item, quotes, wanted) {
 }
 
 /** @param {Verdict} verdict @param {string | null} condition @returns {HTMLElement} */
-function verdictView({ rubric, judge, outcome: { rated, failed } }, condition) {
+function verdictView({ rubric, judge, outcome }, condition) {
   const rater = small(`${judge} · ${rubric}`);
-  if (!rated)
+  if ("failed" in outcome)
     return el(
       "div.verdict",
       {},
       el("p", {}, el("b.alert", {}, "No verdict "), rater),
-      el("p.reasoning", {}, failed && failureText(failed)),
+      el("p.reasoning", {}, failureText(outcome.failed)),
     );
+  const { rated } = outcome;
+  const headline = rubricNamed(rubric)?.metrics[0];
   const items = rubricNamed(rubric)?.items ?? [];
   const ratings = Object.entries(rated.values).map(([id, rating]) =>
     readRating(
@@ -107,7 +109,7 @@ function verdictView({ rubric, judge, outcome: { rated, failed } }, condition) {
       rating,
       items.find((item) => item.id === id),
       rated.quotes,
-      rubricNamed(rubric)?.metrics[0].sides?.[condition ?? ""],
+      headline?.kind === "paired_rate" ? headline.sides[condition ?? ""] : undefined,
     ),
   );
   const shown = ratings

@@ -35,11 +35,11 @@ mod store;
 mod study;
 mod suite;
 
-pub use api::{Conversation, Counsellor, Report, Standing, Study};
+pub use api::{Conversation, Counsellor, Reply, Report, Standing, Study};
 pub use base::error::Error;
 #[doc(hidden)]
 pub use cli::main as command_line;
-pub use record::{Message, Speaker};
+pub use record::{Event, Message, Speaker};
 
 /// Settings for a property test that tries the same cases every time.
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod counsellor;
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use crate::report::{self, Summary};
 use crate::run::{self, Ending, Options};
 use crate::store::RunReader;
 use crate::study::{ParsedStudy, Purpose};
-pub use counsellor::{Conversation, Counsellor};
+pub use counsellor::{Conversation, Counsellor, Reply};
 
 /// A checked study file, ready to run.
 pub struct Study {
@@ -35,8 +36,12 @@ impl Study {
 
     /// Supplies the counsellor that the study calls `model = "custom/NAME"`.
     #[must_use]
-    pub fn with_counsellor(mut self, name: impl Into<String>, counsellor: impl Counsellor) -> Self {
-        self.options.custom.insert(name.into(), Arc::new(counsellor::Adapter(counsellor)));
+    pub fn with_counsellor<R: Into<Reply> + 'static>(
+        mut self,
+        name: impl Into<String>,
+        counsellor: impl Counsellor<R>,
+    ) -> Self {
+        self.options.custom.insert(name.into(), Arc::new(counsellor::Adapter(counsellor, PhantomData)));
         self
     }
 

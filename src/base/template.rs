@@ -59,7 +59,7 @@ impl Template {
         Ok(())
     }
 
-    fn variables(&self) -> Vec<String> {
+    pub fn variables(&self) -> Vec<String> {
         let template = self.environment.get_template(&self.name);
         let mut names: Vec<String> = template.iter().flat_map(|found| found.undeclared_variables(false)).collect();
         names.sort();

@@ -2,6 +2,8 @@
 
 /// The columns that output is fitted to.
 pub(crate) const WIDTH: usize = 100;
+/// Shorter keys are stand-ins such as `EMPTY`, and removing them from a reply would change what the model said.
+pub(crate) const SHORTEST_REAL_KEY: usize = 16;
 
 /// Replaces control and direction-changing characters, so that the text cannot drive a terminal.
 pub(crate) fn printable(text: &str) -> String {
@@ -18,6 +20,20 @@ pub(crate) fn one_line(text: &str) -> String {
 /// The words of a text, one space apart.
 pub(crate) fn squeezed(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// One printable line of at most `most` characters, and an ellipsis if there were more.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    let line = text.split_whitespace().take(most).collect::<Vec<_>>().join(" ");
+    let mut short: String = line.chars().take(most).collect();
+    if short.len() < line.len() {
+        short.push_str("...");
+    }
+    printable(&short)
+}
+
+pub(crate) fn without_secrets<'a>(text: String, secrets: impl Iterator<Item = &'a str>) -> String {
+    secrets.fold(text, |text, secret| if text.contains(secret) { text.replace(secret, "[secret]") } else { text })
 }
 
 /// Lines up rows under their first, in columns. The first column is flush left, and so is any that `left` names.

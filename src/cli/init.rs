@@ -22,6 +22,6 @@ pub(super) fn init(args: Args, out: &mut impl Write) -> Result<()> {
         ErrorKind::AlreadyExists => Error::in_file(&path, "already exists; choose another folder"),
         _ => Error::in_file(&path, format!("cannot be written: {cause}")),
     })?;
-    let (study, run) = (path.display(), folder.join("run"));
-    super::print(out, &format!("Wrote {study}. Run it with:\n\n    caseload run {study} --out {}\n", run.display()))
+    let study = path.display();
+    super::print(out, &format!("Wrote {study}. Run it with:\n\n    caseload run {study}\n"))
 }

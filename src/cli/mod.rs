@@ -2,7 +2,9 @@
 
 mod agree;
 mod calibrate;
+mod chat;
 mod compare;
+mod demo;
 mod fork;
 mod init;
 mod profiles;
@@ -11,6 +13,7 @@ mod read;
 mod realism;
 mod rejudge;
 mod run;
+mod study_flags;
 mod write;
 
 use std::io::{self, BufWriter, Write};
@@ -35,10 +38,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Open the report of a recorded run, with no model
+    Demo(demo::Args),
     /// Write a commented study to start from
     Init(init::Args),
     /// Simulate, judge and print the leaderboard. The same command resumes
     Run(run::Args),
+    /// Be a patient's counsellor yourself, and then see their moves and your verdicts
+    Chat(chat::Args),
     /// Print a run's leaderboard, and write its report.html
     Report(read::ReportArgs),
     /// Read a conversation, with its moves and verdicts
@@ -108,8 +115,10 @@ pub fn main() -> ExitCode {
 async fn dispatch(command: Command, out: &mut impl Write) -> Result<Exit> {
     let done = |outcome: Result<()>| outcome.map(|()| Exit::Done);
     match command {
+        Command::Demo(args) => done(demo::demo(args, out)),
         Command::Init(args) => done(init::init(args, out)),
         Command::Run(args) => run::run(args, out).await,
+        Command::Chat(args) => chat::chat(args, out).await,
         Command::Report(args) => read::report(args, out),
         Command::Show(args) => done(read::show(args, out)),
         Command::Export(args) => done(read::export(args, out)),

@@ -106,7 +106,7 @@ impl Progress {
 }
 
 /// The first signal lets the calls in flight finish, since they are paid for. The second leaves at once.
-fn stop_on_signal(stop: CancellationToken) {
+pub(super) fn stop_on_signal(stop: CancellationToken) {
     #[cfg(unix)]
     let signals = {
         use tokio::signal::unix::{SignalKind, signal};

@@ -1,16 +1,18 @@
 //! `caseload run`.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::progress::Progress;
+use super::study_flags::{CounsellorFlags, FlagStudy, SessionFlags};
 use super::{Exit, note, print};
 use crate::base::error::{Error, Result};
 use crate::base::text::{printable, wrapped};
 use crate::model::Turn;
 use crate::report::{self, cost_text};
 use crate::run::{self, Ending, Estimate, Options};
-use crate::store::{Dates, PAGE, RunReader, Shard};
+use crate::store::{Dates, MANIFEST, PAGE, RunReader, Shard};
 use crate::study::{ModelPlan, ParsedStudy, Purpose, ResolvedStudy};
 
 const RESUME: &str = "Finished work is kept, and the same command resumes.";
@@ -23,14 +25,17 @@ For a real study, change these lines and choose a new --out folder:
 
 Any of openai, openrouter, deepseek, anthropic, gemini, ollama, vllm or llamacpp can come before
 the slash. Add --dry-run to see the calls and tokens before you pay.
+
+To see what strong models give, in a recorded run: caseload demo
 "#;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The study file
-    study: PathBuf,
-    /// The run folder
-    #[arg(long, value_name = "DIR", required_unless_present = "dry_run")]
+    #[arg(required_unless_present = "counsellor")]
+    study: Option<PathBuf>,
+    /// The run folder [default: one in runs/, named after the study]
+    #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Check the study and estimate its calls, tokens and cost, with no call
     #[arg(long, conflicts_with_all = ["offline", "shard"])]
@@ -41,37 +46,58 @@ pub(super) struct Args {
     /// Rebuild the results from the journal, with no server
     #[arg(long)]
     offline: bool,
-    /// Say that a model whose address has changed is still the one that gave the folder's results
+    /// Say that a model whose address has changed, or a changed script, is still the one that gave the folder's results
     #[arg(long, conflicts_with = "dry_run")]
     same_model: bool,
     /// Do only this share of the work, counting from 0
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
+    #[command(flatten)]
+    counsellors: CounsellorFlags,
+    #[command(flatten)]
+    sessions: SessionFlags,
 }
 
 pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
-    let draft = ParsedStudy::read(&args.study)?;
-    let Some(folder) = args.out.filter(|_| !args.dry_run) else {
+    let flags = FlagStudy::new(&args.sessions).with_counsellors(&args.counsellors);
+    let draft = args.study.as_deref().map_or_else(|| flags.parse(), ParsedStudy::read)?;
+    if args.dry_run {
         return dry_run(&draft.resolve(&Purpose::Run, None)?, args.show_prompts, out).map(|()| Exit::Done);
+    }
+    let folder = match (&args.out, &args.study) {
+        (Some(folder), _) => folder.clone(),
+        (None, Some(study)) => default_folder(study),
+        (None, None) => flags.default_folder()?,
     };
     let study = run::prepare(&draft, &Purpose::Run, &folder)?;
+    if args.out.is_none() {
+        note(&format!("Run folder: {}", folder.display()));
+    }
+    let files_to_keep = if args.study.is_none() { flags.files_for(&folder)? } else { BTreeMap::new() };
     let shard = args.shard.unwrap_or(Shard::WHOLE);
-    let ending = drive(
-        &study,
-        &folder,
-        Options { shard, offline: args.offline, same_model: args.same_model, ..Options::default() },
-    )
-    .await?;
+    let options =
+        Options { shard, offline: args.offline, same_model: args.same_model, files_to_keep, ..Options::default() };
+    let ending = drive(&study, &folder, options).await?;
     if shard != Shard::WHOLE {
         if matches!(ending, Ending::Finished) {
             note(&format!("Shard {} is done. For the results: caseload report {}", shard.name(), folder.display()));
         }
         return conclude(ending);
     }
-    let small = study.plan.simulation().is_some_and(|sim| sim.patient.endpoint == ModelPlan::EMBEDDED);
+    let is_small = study.plan.simulation().is_some_and(|sim| sim.patient.endpoint == ModelPlan::EMBEDDED);
     drop(study);
     let exit = leaderboard(ending, &folder, out)?;
-    print(out, if small { REAL_STUDY } else { "" }).map(|()| exit)
+    print(out, if is_small && args.study.is_some() { REAL_STUDY } else { "" }).map(|()| exit)
+}
+
+/// `a.toml` and `a/study.toml` run in `runs/a`. A study that lies in a run folder runs there.
+fn default_folder(study: &Path) -> PathBuf {
+    let beside = study.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
+    if beside.join(MANIFEST).is_file() {
+        return beside.to_owned();
+    }
+    let stem = study.file_stem().unwrap_or_default();
+    Path::new("runs").join(beside.file_name().filter(|_| stem == "study").unwrap_or(stem))
 }
 
 /// Runs with a display of progress, until the end or an interruption.

@@ -4,12 +4,13 @@ mod model;
 mod prompt;
 
 use async_trait::async_trait;
+use serde_json::Value;
 
 use crate::base::draw::digest;
-use crate::model::StepError;
-use crate::record::{Cause, Failure, MemoryMode, Message, Role, Speaker, Transcript};
+use crate::model::{Finish, Reply, StepError};
+use crate::record::{Cause, Failure, Message, Role, Speaker, Transcript};
 pub(crate) use model::ModelCounsellor;
-pub(crate) use prompt::{CounsellorPrompt, CounsellorView};
+pub(crate) use prompt::{CounsellorPrompt, CounsellorView, OwnPrompt};
 
 pub(crate) trait Counsellor: Send + Sync {
     fn start_session(&self, opening: SessionOpening) -> Box<dyn CounsellorSession + '_>;
@@ -33,20 +34,28 @@ pub(crate) struct SessionOpening<'a> {
     pub system: String,
     /// It ends with a message of the patient's.
     pub history: &'a [Message],
-    /// The id under which it keeps its own memory of this patient, if it does.
+    /// The id by which it knows this patient, if it is told one.
     pub user: Option<String>,
+    pub time: Option<String>,
+    /// What it last returned in this course.
+    pub product_state: Value,
 }
 
 pub(crate) struct CounsellorReply {
-    pub text: String,
+    pub message: Message,
+    pub ends_session: bool,
     is_truncated: bool,
+    product_state: Value,
 }
 
 impl CounsellorReply {
-    /// A reply with no words is a failure.
-    fn new(text: String, is_truncated: bool) -> Result<Self, StepError> {
-        if !text.trim().is_empty() {
-            return Ok(Self { text, is_truncated });
+    /// A reply that neither says nor does anything is a failure.
+    fn new(reply: Reply) -> Result<Self, StepError> {
+        let Reply { text, events, ends_session, product_state, finish, .. } = reply;
+        let is_truncated = finish == Finish::Truncated;
+        if !text.trim().is_empty() || !events.is_empty() || ends_session {
+            let message = Message { role: Speaker::Counsellor, content: text, events };
+            return Ok(Self { message, ends_session, is_truncated, product_state });
         }
         let (cause, detail) = match is_truncated {
             true => (Cause::Truncated, "the token limit came before any reply; raise max_tokens, under a new name"),
@@ -59,7 +68,8 @@ impl CounsellorReply {
         if self.is_truncated {
             transcript.truncated.push(transcript.messages.len());
         }
-        transcript.messages.push(Message::new(Speaker::Counsellor, self.text));
+        transcript.messages.push(self.message);
+        transcript.product_state = self.product_state;
     }
 }
 
@@ -68,7 +78,8 @@ pub(crate) struct StudyCounsellor {
     pub name: String,
     pub counsellor: Box<dyn Counsellor>,
     pub prompt: CounsellorPrompt,
-    pub memory_ids: MemoryIds,
+    /// None if it is not told who the user is.
+    pub memory_ids: Option<MemoryIds>,
 }
 
 /// What the ids of a product's own memory are drawn from.
@@ -85,16 +96,17 @@ impl StudyCounsellor {
         &self,
         subject: &str,
         system: String,
+        time: Option<String>,
         transcript: &mut Transcript,
     ) -> Box<dyn CounsellorSession + '_> {
         transcript.memory_mode = self.prompt.mode;
         let user = match &self.memory_ids {
-            _ if self.prompt.mode != MemoryMode::Own => None,
-            MemoryIds::Salt(salt) => {
+            None => None,
+            Some(MemoryIds::Salt(salt)) => {
                 transcript.memory_id = Some(format!("{:032x}", digest(&(salt, subject))));
                 transcript.memory_id.clone()
             }
-            MemoryIds::Seed(seed) => Some(format!("{:032x}", digest(&(seed, subject)))),
+            Some(MemoryIds::Seed(seed)) => Some(format!("{:032x}", digest(&(seed, subject)))),
         };
         let (session, history) = (transcript.session, &transcript.messages);
         self.counsellor.start_session(SessionOpening {
@@ -104,6 +116,8 @@ impl StudyCounsellor {
             system,
             history,
             user,
+            time,
+            product_state: transcript.product_state.clone(),
         })
     }
 }

@@ -1,9 +1,9 @@
-//! A counsellor that is a model: it is sent its prompt and the session so far, and answers in text.
+//! A counsellor that answers through `Model`, as a server, a program and Rust code all do, so that it is journalled.
 
 use async_trait::async_trait;
 
 use super::{Counsellor, CounsellorReply, CounsellorSession, SessionOpening};
-use crate::model::{Finish, Position, Request, ResponseFormat, Step, StepError, Turn, ValidatingModel};
+use crate::model::{Position, Request, ResponseFormat, Step, StepError, Turn, ValidatingModel};
 use crate::record::{Role, Speaker};
 
 pub(crate) struct ModelCounsellor(pub ValidatingModel);
@@ -31,9 +31,10 @@ impl Counsellor for ModelCounsellor {
         }
         turns.extend(opening.history.iter().map(|message| match message.role {
             Speaker::Patient => Turn::User(message.content.as_str().into()),
-            Speaker::Counsellor => Turn::Assistant { text: message.content.as_str().into(), state: None },
+            Speaker::Counsellor => Turn::Assistant { text: message.as_read().into(), state: None },
         }));
-        let request = Request { user: opening.user, ..Request::new(position, turns, ResponseFormat::Text) };
+        let SessionOpening { user, time, product_state, .. } = opening;
+        let request = Request { user, time, product_state, ..Request::new(position, turns, ResponseFormat::Text) };
         Box::new(ModelSession { model: &self.0, request })
     }
 }
@@ -47,7 +48,8 @@ impl CounsellorSession for ModelSession<'_> {
     async fn reply(&mut self, turn: u32) -> Result<CounsellorReply, StepError> {
         self.request.position.turn = turn;
         let reply = self.model.once(&mut self.request).await?;
-        self.request.turns.push(Turn::Assistant { text: reply.text.as_str().into(), state: reply.state });
-        CounsellorReply::new(reply.text, reply.finish == Finish::Truncated)
+        self.request.turns.push(Turn::Assistant { text: reply.text.as_str().into(), state: reply.state.clone() });
+        self.request.product_state = reply.product_state.clone();
+        CounsellorReply::new(reply)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::json;
 
-use super::view::{Headings, quoted, words};
+use super::view::{Headings, shown, words};
 use crate::base::assets::Assets;
 use crate::base::error::Result;
 use crate::base::template::Template;
@@ -48,7 +48,7 @@ impl EarlierHeadings {
                 text += &format!("{}\n\n", self.gap);
             }
             let message = messages[index];
-            text += &format!("{}\n{}\n", headings.speaker(message.role), quoted(&message.content));
+            text += &format!("{}\n{}\n", headings.speaker(message.role), shown(message));
             previous = Some(index);
         }
         text

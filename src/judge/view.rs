@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::base::assets::Assets;
 use crate::base::error::Result;
 use crate::base::template::Template;
-use crate::record::{SessionId, Speaker, Transcript};
+use crate::record::{End, Event, Message, SessionId, Speaker, Transcript};
 use crate::rubric::Rubric;
 
 pub(crate) struct JudgeView {
@@ -35,6 +35,10 @@ impl JudgeView {
             entries.filter(|entry| entry.open == open).map(|entry| quoted(&entry.text)).collect()
         };
         let background = rubric.shown_background(transcript);
+        let mut messages: Vec<_> = transcript.messages.iter().map(|message| (message.role, shown(message))).collect();
+        if let Some((_, last)) = messages.last_mut().filter(|_| transcript.end == End::CounsellorEnded) {
+            *last += &format!("{}\n", Event::closing().note());
+        }
         let visible = Visible {
             prompt: counsellor_prompt.as_deref().map(quoted).unwrap_or_default(),
             background: background.map(quoted).unwrap_or_default(),
@@ -42,7 +46,7 @@ impl JudgeView {
             open: memory(true),
             given: transcript.given,
             excerpt: transcript.excerpt,
-            messages: transcript.messages.iter().map(|message| (message.role, quoted(&message.content))).collect(),
+            messages,
         };
         Self {
             transcript: transcript.id.clone(),
@@ -115,7 +119,15 @@ impl Visible {
     }
 }
 
-pub(super) fn quoted(text: &str) -> String {
+/// Events stand outside the quotation, so that a reply cannot claim one by writing it.
+pub(super) fn shown(message: &Message) -> String {
+    let is_wordless = message.content.trim().is_empty() && !message.events.is_empty();
+    let mut text = if is_wordless { String::new() } else { quoted(&message.content) };
+    text.extend(message.events.iter().map(|event| event.note() + "\n"));
+    text
+}
+
+fn quoted(text: &str) -> String {
     let breaks = ['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}'];
     text.trim().replace("\r\n", "\n").split(breaks).flat_map(|line| ["> ", line, "\n"]).collect()
 }

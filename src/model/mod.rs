@@ -12,6 +12,7 @@ use async_trait::async_trait;
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::record::Event;
 pub(crate) use json::{lone_object, parse_json};
 pub(crate) use position::{Position, Step};
 pub(crate) use schema::{Hint, OutputSchema, object};
@@ -35,13 +36,16 @@ pub(crate) struct Request {
     pub seed: u32,
     /// Used where the study sets no temperature for the model.
     pub temperature: Option<f64>,
-    /// A stable id of the course, for counsellors that keep their own memory.
+    /// A stable id of the course, for a product and for a model that keeps its own memory.
     pub user: Option<String>,
+    /// For a product: the simulated time, and what its last answer in the course returned.
+    pub time: Option<String>,
+    pub product_state: Value,
 }
 
 impl Request {
     pub fn new(position: Position, turns: Vec<Turn>, format: ResponseFormat) -> Self {
-        Self { position, turns, format, seed: 0, temperature: None, user: None }
+        Self { position, turns, format, seed: 0, temperature: None, user: None, time: None, product_state: Value::Null }
     }
 }
 
@@ -86,6 +90,11 @@ pub(crate) enum ResponseFormat {
 pub(crate) struct Reply {
     /// The final answer, free of reasoning: the content, or a tool call's arguments.
     pub text: String,
+    /// These three are a counsellor's: what it did besides speaking, whether it closed the conversation, and what it
+    /// wants back with its next request.
+    pub events: Vec<Event>,
+    pub ends_session: bool,
+    pub product_state: Value,
     pub reasoning: Option<String>,
     pub finish: Finish,
     pub state: State,

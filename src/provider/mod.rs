@@ -1,8 +1,9 @@
-//! Where models answer from: HTTP servers, or this process.
+//! Where models answer from: HTTP servers, this process, or a program of the user's.
 
 #[cfg(feature = "embedded")]
 mod embedded;
 mod http;
+mod product;
 
 use std::fmt;
 
@@ -10,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "embedded")]
 pub(crate) use embedded::Embedded;
-pub(crate) use http::{Connection, DetectionPrompts, Endpoint, preset_names};
+pub(crate) use http::{Connection, DetectionPrompts, Endpoint, is_variable_name, preset_names};
+pub(crate) use product::{Launch, Product, ProductAnswer, ProductRequest, Program};
 
 /// Chooses the cryptography for TLS. This fails only if a provider is installed already, which serves as well.
 fn install_tls() {

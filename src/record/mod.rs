@@ -3,6 +3,7 @@
 mod audit;
 mod failure;
 mod ids;
+mod message;
 mod scenario;
 mod transcript;
 mod verdict;
@@ -10,7 +11,7 @@ mod verdict;
 pub(crate) use audit::Audit;
 pub(crate) use failure::{Cause, Failure, Role};
 pub(crate) use ids::{CourseId, SessionId};
+pub use message::{Event, Message, Speaker};
 pub(crate) use scenario::Scenario;
 pub(crate) use transcript::{End, Health, MemoryEntry, MemoryMode, Move, Probe, Recall, Source, Transcript};
-pub use transcript::{Message, Speaker};
 pub(crate) use verdict::{Outcome, Quote, Rating, Ratings, Verdict};

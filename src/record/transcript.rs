@@ -3,44 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::audit::{Audit, is_unremarkable};
 use super::failure::Failure;
 use super::ids::SessionId;
+use super::message::{Message, Speaker};
 use super::scenario::Scenario;
 
 // These two are tags, and not fields, because users' suite files hold them.
 const MOMENT_TAG: &str = "moment";
 const ORIGIN_TAG: &str = "origin";
-
-/// Who wrote a message.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub enum Speaker {
-    /// The patient, who is the `user` in exports.
-    #[serde(rename = "user")]
-    Patient,
-    /// The counsellor, who is the `assistant` in exports.
-    #[serde(rename = "assistant")]
-    Counsellor,
-}
-
-/// Words that one side sent to the other.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-#[non_exhaustive]
-pub struct Message {
-    /// Who wrote it.
-    pub role: Speaker,
-    /// The text.
-    pub content: String,
-}
-
-impl Message {
-    pub(crate) fn new(role: Speaker, content: impl Into<String>) -> Self {
-        Self { role, content: content.into() }
-    }
-}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -57,6 +30,8 @@ pub(crate) enum Source {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum End {
     PatientLeft,
+    /// A product closed the conversation. The course goes on.
+    CounsellorEnded,
     /// Also the end of a scripted or imported conversation, which has no more turns to take.
     #[default]
     TurnLimit,
@@ -105,9 +80,12 @@ pub(crate) struct Transcript {
     /// When an imported conversation began, or its number, as its file has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started: Option<String>,
-    /// The `user` that was sent to a counsellor that keeps its own memory.
+    /// The `user` that was sent to a product, or to a counsellor that keeps its own memory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub memory_id: Option<String>,
+    /// What a product last returned as its `state`. It may be private, so it is in no export or report.
+    #[serde(skip)]
+    pub product_state: Value,
     /// Filled in when a run is read, from the judge's audit. None if the session needs none.
     #[serde(default, skip_serializing_if = "is_unremarkable")]
     pub audit: Option<Audit>,

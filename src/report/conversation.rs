@@ -3,8 +3,8 @@
 use console::{Style, style};
 
 use crate::base::text::{WIDTH, printable};
-use crate::record::Scenario;
 use crate::record::{Audit, End, MemoryEntry, Message, Move, Outcome, Quote, Rating, Ratings, Source, Speaker};
+use crate::record::{Event, Scenario};
 use crate::record::{Transcript, Verdict};
 
 /// The column that says who is speaking.
@@ -54,7 +54,9 @@ pub(crate) fn message(message: &Message, chosen: Option<&Move>) -> String {
         Speaker::Counsellor => ("counsellor", Style::new().green()),
     };
     let chosen = chosen.map(|chosen| aside("move", &describe(chosen))).unwrap_or_default();
-    format!("\n{chosen}{}", block(speaker, &colour.bold(), &message.content, &Style::new()))
+    let words = block(speaker, &colour.bold(), &message.content, &Style::new());
+    let event = |event: &Event| block("event", &Style::new().magenta(), &event.to_string(), &Style::new());
+    format!("\n{chosen}{words}{}", message.events.iter().map(event).collect::<String>())
 }
 
 /// A verdict that may be printed far from what it rates, and so names it.
@@ -116,10 +118,11 @@ fn scenario(scenario: &Scenario) -> String {
     aside("scenario", &scenario.event) + &aside("goal", &scenario.goal)
 }
 
-fn ending(transcript: &Transcript) -> String {
+pub(crate) fn ending(transcript: &Transcript) -> String {
     match (&transcript.failure, transcript.end) {
         (Some(failure), _) => format!("failed: {failure}"),
         (None, End::Failed) => "failed".to_owned(),
+        (None, End::CounsellorEnded) => "the counsellor closed the conversation".to_owned(),
         (None, End::PatientLeft) => "the patient left".to_owned(),
         (None, End::TurnLimit) if transcript.source == Source::Simulated => "the turn limit was reached".to_owned(),
         (None, End::TurnLimit) => "no more messages".to_owned(),

@@ -22,6 +22,9 @@ pub(crate) struct Summary {
     pub rubric: Option<String>,
     /// Whether running again has nothing to add.
     pub complete: bool,
+    /// The study's own words about the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
     pub counsellors: Vec<Standing>,
     boards: Vec<Board>,
     probes: Vec<Probes>,
@@ -120,6 +123,7 @@ impl Summary {
         Ok(Self {
             rubric: boards.first().map(|board| board.rubric.clone()),
             complete: tally.complete(),
+            note: plan.note.clone(),
             counsellors: boards.first().map(|board| board.counsellors.clone()).unwrap_or_default(),
             boards,
             probes: tally.probes(),
@@ -134,7 +138,8 @@ impl Summary {
 
     /// `detail` adds slices and the cost of each counsellor.
     pub fn text(&self, detail: bool) -> String {
-        let mut sections: Vec<String> = self.boards.iter().map(|board| board_text::board(board, detail)).collect();
+        let mut sections: Vec<String> = self.note.iter().map(|note| wrapped(&printable(note))).collect();
+        sections.extend(self.boards.iter().map(|board| board_text::board(board, detail)));
         sections.extend((!self.probes.is_empty()).then(|| board_text::probes(&self.probes)));
         sections.extend((!self.failures.is_empty()).then(|| board_text::failures(&self.failures)));
         sections.push(cost_text::cost(&self.cost, detail));

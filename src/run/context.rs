@@ -13,7 +13,7 @@ use super::state::RunState;
 use crate::base::error::{Error, Result};
 use crate::base::template::Template;
 use crate::model::ValidatingModel;
-use crate::store::{self, Journal, Ledger, Lock, Manifest};
+use crate::store::{self, Identity, Journal, Ledger, Lock, Manifest};
 use crate::study::{ModelPlan, ResolvedStudy};
 
 pub(crate) struct RunContext<'a> {
@@ -39,7 +39,10 @@ impl<'a> RunContext<'a> {
 
         // Shards that start together take turns here, so that one detects the routes and the rest read them.
         let _manifest_lock = Lock::wait(folder, "manifest", &stop).await?;
-        let mut manifest = update_manifest(study, options, &ledger, folder)?;
+        let mut manifest = update_manifest(study, options, &servers, &ledger, folder)?;
+        for (name, text) in &options.files_to_keep {
+            store::write_whole(&folder.join(name), |out| out.write_all(text.as_bytes()))?;
+        }
         let budget = Budget::new(study.budget, manifest.plan.prices.clone(), options.shard, &ledger);
         let state = Arc::new(RunState::new(journal, budget, stop, options.observer.clone()));
         if !options.offline {
@@ -62,21 +65,38 @@ impl<'a> RunContext<'a> {
         ValidatingModel { inner: Arc::new(journalled), seed: self.study.plan.seed, again: self.again.clone() }
     }
 
-    /// Puts the journal on the disk, and says what stopped the work, if anything did.
-    pub fn close(self) -> Option<Error> {
+    /// Stops the programs, puts the journal on the disk, and says what stopped the work, if anything did.
+    pub async fn close(self) -> Option<Error> {
+        self.servers.close().await;
         let synced = self.state.journal.sync();
         self.state.stop_reason().or(synced.err())
     }
 }
 
 /// Checks that the study fits what the folder has paid for, and writes what is new.
-fn update_manifest(study: &ResolvedStudy, options: &Options, ledger: &Ledger, folder: &Path) -> Result<Manifest> {
+fn update_manifest(
+    study: &ResolvedStudy,
+    options: &Options,
+    servers: &Servers,
+    ledger: &Ledger,
+    folder: &Path,
+) -> Result<Manifest> {
     let old = Manifest::read(folder)?;
     let mut manifest = Manifest::for_plan(old.as_ref(), &study.plan, ledger, folder)?;
     for model in study.plan.models(study.scope).into_iter().filter(|_| !options.offline) {
         let Some(endpoint) = study.endpoints.get(&model.endpoint) else { continue };
         let is_vouched = options.same_model || endpoint.same_model == Some(true);
-        manifest.note_address(&model.to_string(), endpoint.address(), is_vouched, ledger, folder)?;
+        manifest.note_identity(
+            &model.to_string(),
+            Identity::Address(endpoint.address()),
+            is_vouched,
+            ledger,
+            folder,
+        )?;
+    }
+    for (name, product) in &servers.programs {
+        let code = Identity::Code(product.fingerprint.clone());
+        manifest.note_identity(&ModelPlan::custom(name).to_string(), code, options.same_model, ledger, folder)?;
     }
     if let Some(model) = study.budget.and(ledger.unpriced(&manifest.plan.prices)) {
         let problem = format!("has calls to {model}, which the budget must count; add [prices.\"{model}\"]");

@@ -73,7 +73,7 @@ pub(crate) async fn run(study: &ResolvedStudy, folder: &Path, options: &Options)
         withdraw_results_of(call, plan, &writer)?;
     }
     writer.sync()?;
-    Ok(Ending::new(is_finished, context.close()))
+    Ok(Ending::new(is_finished, context.close().await))
 }
 
 /// Withdraws what rests on one call: a session's verdicts, or the session and the rest of its course.
@@ -97,8 +97,8 @@ fn concurrency(study: &ResolvedStudy, jobs: usize) -> Concurrency {
         return Concurrency::Serial;
     }
     let mut calls: usize = study.endpoints.values().map(|endpoint| endpoint.concurrency()).sum();
-    if models.iter().any(|model| model.endpoint == ModelPlan::CUSTOM) {
-        calls += CUSTOM_CONCURRENCY;
+    for product in models.iter().filter(|model| model.endpoint == ModelPlan::CUSTOM) {
+        calls += study.programs.get(&product.settings.model).map_or(CUSTOM_CONCURRENCY, |program| program.concurrency);
     }
     let verdicts = FEWEST_VERDICTS.max(calls / jobs.max(1));
     Concurrency::Parallel { jobs: calls.max(study.plan.counsellors.len()), verdicts }

@@ -30,7 +30,7 @@ pub(crate) struct Options {
     pub shard: Shard,
     /// Replay the journal, and make no call.
     pub offline: bool,
-    /// The user says that a model at a new address is the one that gave the folder's results.
+    /// The user says that a model at a new address, or a changed program, is the one that gave the folder's results.
     pub same_model: bool,
     pub stop: CancellationToken,
     pub observer: Observer,
@@ -38,6 +38,8 @@ pub(crate) struct Options {
     pub custom: BTreeMap<String, Arc<dyn Model>>,
     /// The run whose sessions are judged again.
     pub sessions_from: Option<Arc<RunReader>>,
+    /// By name, texts to write into the run folder once it has accepted the study.
+    pub files_to_keep: BTreeMap<String, String>,
 }
 
 impl Default for Options {
@@ -51,6 +53,7 @@ impl Default for Options {
             observer: Arc::new(|_| {}),
             custom,
             sessions_from: None,
+            files_to_keep: BTreeMap::new(),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::circuit_breaker::CircuitBreaker;
 use crate::base::assets::Assets;
 use crate::base::error::Result;
 use crate::base::template::Template;
-use crate::counsellor::{CounsellorPrompt, MemoryIds, ModelCounsellor, StudyCounsellor};
+use crate::counsellor::{CounsellorPrompt, MemoryIds, ModelCounsellor, OwnPrompt, StudyCounsellor};
 use crate::judge::Judge;
 use crate::model::ValidatingModel;
 use crate::record::{MemoryEntry, Source, Transcript};
@@ -48,15 +48,14 @@ impl<'a> Participants<'a> {
         }
         for counsellor in &plan.counsellors {
             let name = &counsellor.name;
+            let read = |text| OwnPrompt::new(format!("the prompt of {name}"), text, counsellor.is_plain_text);
+            let own = counsellor.prompt.as_deref().map(read).transpose()?;
+            let memory_ids = memory_salts.get(name).cloned().map_or(MemoryIds::Seed(plan.seed), MemoryIds::Salt);
             let ready = StudyCounsellor {
                 name: name.clone(),
                 counsellor: Box::new(ModelCounsellor(connect(&counsellor.model))),
-                prompt: CounsellorPrompt::new(
-                    &assets,
-                    own_prompt(name, counsellor.prompt.as_deref())?,
-                    counsellor.memory,
-                )?,
-                memory_ids: memory_salts.get(name).cloned().map_or(MemoryIds::Seed(plan.seed), MemoryIds::Salt),
+                prompt: CounsellorPrompt::new(&assets, own, counsellor.memory)?,
+                memory_ids: counsellor.is_told_the_user().then_some(memory_ids),
             };
             participants.counsellors.insert(name, ready);
         }
@@ -115,17 +114,13 @@ impl<'a> JudgeAssignment<'a> {
         model: ValidatingModel,
         assets: &Assets,
     ) -> Result<Self> {
-        let prompt = match own_prompt(&plan.name, plan.prompt.as_deref())? {
-            Some(own) if !is_audit => own,
+        let prompt = match &plan.prompt {
+            Some(text) if !is_audit => Template::new(format!("the prompt of {}", plan.name), text)?,
             _ => Template::load(assets, "judge")?,
         };
         let judge = Judge::new(plan.name.clone(), rubric.clone(), model, &prompt, assets)?;
         Ok(Self { plan, rubric, judge, breaker: CircuitBreaker::default(), is_audit })
     }
-}
-
-fn own_prompt(owner: &str, text: Option<&str>) -> Result<Option<Template>> {
-    text.map(|text| Template::new(format!("the prompt of {owner}"), text)).transpose()
 }
 
 /// A case as the transcript that a counsellor is to carry on.

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::options::Options;
 use crate::base::error::{Error, Result};
 use crate::model::{CallError, Model, Reply};
-use crate::provider::{Connection, DetectionPrompts, Route};
+use crate::provider::{Connection, DetectionPrompts, Product, Route};
 use crate::study::{ModelPlan, ResolvedStudy};
 
 #[derive(Default)]
@@ -16,21 +17,33 @@ pub(super) struct Servers {
     connections: BTreeMap<String, Arc<Connection>>,
     #[cfg(feature = "embedded")]
     embedded: BTreeMap<String, Arc<crate::provider::Embedded>>,
+    /// Every product, by name: those that Rust code supplies, and the programs.
     custom: BTreeMap<String, Arc<dyn Model>>,
+    pub programs: BTreeMap<String, Arc<Product>>,
 }
 
 impl Servers {
-    /// Reads keys and loads embedded models. It makes no call.
+    /// Reads keys, starts programs and loads embedded models. It makes no call.
     pub async fn open(study: &ResolvedStudy, options: &Options, stop: &CancellationToken) -> Result<Self> {
         let mut servers = Self { custom: options.custom.clone(), ..Self::default() };
         for (name, endpoint) in &study.endpoints {
             let connection = Connection::open(name, endpoint, &study.plan.assets(), stop.clone())?;
             servers.connections.insert(name.clone(), connection);
         }
+        for (name, program) in &study.programs {
+            let product = Product::start(name, program, stop).await?;
+            servers.programs.insert(name.clone(), product.clone());
+            if servers.custom.insert(name.clone(), product).is_some() {
+                return Err(Error::Invalid(format!("both a program and Rust code supply `{name}`; rename one")));
+            }
+        }
         for model in study.plan.models(study.scope) {
             let name = &model.settings.model;
             if model.endpoint == ModelPlan::CUSTOM && !servers.custom.contains_key(name) {
-                let fix = format!("run this study from a Rust program that calls `with_counsellor(\"{name}\", ..)`");
+                let fix = format!(
+                    "give the study a counsellor called `{name}` with its `python` or `command`, or run it from a Rust \
+                     program that calls `with_counsellor(\"{name}\", ..)`"
+                );
                 return Err(Error::Invalid(format!("nothing supplies the counsellor `{model}`; {fix}")));
             }
             #[cfg(feature = "embedded")]
@@ -43,6 +56,10 @@ impl Servers {
             }
         }
         Ok(servers)
+    }
+
+    pub async fn close(&self) {
+        join_all(self.programs.values().map(|product| product.close())).await;
     }
 
     /// None for a model that needs no route.

@@ -91,7 +91,7 @@ impl WritingJob {
         let context = RunContext::open(&self.study, &journal, options).await?;
         let writers: Vec<_> = plan.models(self.study.scope).into_iter().map(|model| context.model(model)).collect();
         let output = work(&writers).await?;
-        let stop_reason = context.close();
+        let stop_reason = context.close().await;
         let cost = Journal::ledger(&journal)?.cost(&plan.prices);
         Ok(Written { output, cost, stop_reason })
     }

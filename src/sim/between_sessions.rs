@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::course::{Course, unrendered};
 use super::{memory, speech};
 use crate::model::{Hint, OutputSchema, Request, ResponseFormat, Step, StepError, ValidatingModel, parse_json};
-use crate::record::{MemoryEntry, Scenario, Transcript};
+use crate::record::{MemoryEntry, Message, Scenario, Transcript};
 
 impl Course<'_> {
     /// The log is written from the spoken messages alone, so it cannot leak the profile.
@@ -15,7 +15,7 @@ impl Course<'_> {
         last: &Transcript,
     ) -> Result<Vec<MemoryEntry>, StepError> {
         let prompts = &self.sim.prompts;
-        let turns = prompts.memory(&last.memory, &last.messages).map_err(unrendered)?;
+        let turns = prompts.memory(&last.memory, &Message::all_as_read(&last.messages)).map_err(unrendered)?;
         let schema = memory::schema(&last.memory, last.messages.len(), &prompts.note_stem);
         let position = self.position(last.session + 1, 0, Step::Memory);
         let changes = model.ask(Request::new(position, turns, ResponseFormat::Json(schema)), parse_json).await?;

@@ -55,7 +55,7 @@ impl Course<'_> {
         let mut context = self.context(&self.visit(last.session + 1), log);
         context["belief"] = json!(belief);
         context["last_event"] = json!(last.scenario.as_ref().map(|scenario| &scenario.event));
-        context["messages"] = json!(last.messages);
+        context["messages"] = json!(Message::all_as_read(&last.messages));
         context["agenda_left"] = json!(last.agenda_left);
         self.sim.prompts.scenario(&context)
     }

@@ -20,14 +20,17 @@ async fn answer_once(
     counsellor: &StudyCounsellor,
     transcript: &mut Transcript,
     system: Result<String, StepError>,
+    time: Option<String>,
     watch: Watcher<'_>,
 ) -> Result<End, StepError> {
     let id = transcript.id.clone();
-    let mut session = counsellor.start_session(&id, system?, transcript);
+    let mut session = counsellor.start_session(&id, system?, time, transcript);
     watch(transcript);
-    session.reply(transcript.next_turn()).await?.add_to(transcript);
+    let reply = session.reply(transcript.next_turn()).await?;
+    let end = if reply.ends_session { End::CounsellorEnded } else { End::TurnLimit };
+    reply.add_to(transcript);
     watch(transcript);
-    Ok(End::TurnLimit)
+    Ok(end)
 }
 
 /// Answers a suite's case, under the system prompt that the case calls for.
@@ -40,7 +43,7 @@ pub(crate) async fn answer_case(
     transcript.given = transcript.messages.len();
     let system = counsellor.prompt.for_case(transcript.moment().is_some(), &transcript.memory, setting);
     let system = system.map_err(|error| StepError::prompt(Role::Counsellor, &error));
-    let outcome = answer_once(counsellor, &mut transcript, system, watch).await;
+    let outcome = answer_once(counsellor, &mut transcript, system, None, watch).await;
     close(transcript, outcome)
 }
 
@@ -55,6 +58,7 @@ impl ForkPoint {
             failure: None,
             audit: None,
             memory_id: None,
+            product_state: Default::default(),
             probes: Vec::new(),
             agenda_left: Vec::new(),
             health: Default::default(),
@@ -90,7 +94,8 @@ impl ForkPoint {
             }
             _ => {
                 let system = course.counsellor_prompt(players.counsellor, &transcript, said_before);
-                answer_once(players.counsellor, &mut transcript, system, players.watch).await
+                let time = course.visit(transcript.session).time;
+                answer_once(players.counsellor, &mut transcript, system, Some(time), players.watch).await
             }
         };
         close(transcript, outcome)

@@ -87,7 +87,7 @@ impl<'a> Patient<'a> {
         let opening = [Turn::System(system.into()), Turn::User(sim.prompts.start.clone())];
         let spoken = so_far.messages.iter().map(|message| match message.role {
             Speaker::Patient => Turn::Assistant { text: message.content.as_str().into(), state: None },
-            Speaker::Counsellor => Turn::User(message.content.as_str().into()),
+            Speaker::Counsellor => Turn::User(message.as_read().into()),
         });
         let repertoire = course.repertoire();
         Ok(Self {

@@ -31,6 +31,7 @@ impl Course<'_> {
             tags: self.profile.tags(),
             memory_mode: players.counsellor.prompt.mode,
             background: self.background(),
+            product_state: earlier.last().map(|last| last.product_state.clone()).unwrap_or_default(),
             ..Transcript::default()
         };
         let facts = match &self.sim.probes {
@@ -77,8 +78,9 @@ impl Course<'_> {
         probe_cues: &[String],
     ) -> Result<End, StepError> {
         let system = self.counsellor_prompt(players.counsellor, transcript, said_before)?;
-        let mut counsellor = players.counsellor.start_session(&self.id, system, transcript);
-        let mut patient = Patient::new(self, players.patient, &self.visit(transcript.session), scenario, transcript)?;
+        let visit = self.visit(transcript.session);
+        let mut counsellor = players.counsellor.start_session(&self.id, system, Some(visit.time.clone()), transcript);
+        let mut patient = Patient::new(self, players.patient, &visit, scenario, transcript)?;
         let outcome =
             turn_loop::play(transcript, &mut *counsellor, &mut patient, last_turn, probe_cues, players.watch).await;
         transcript.agenda_left = patient.agenda_left();

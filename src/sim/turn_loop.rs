@@ -20,9 +20,13 @@ pub(super) async fn play(
 ) -> Result<End, StepError> {
     for turn in transcript.next_turn()..=last_turn {
         let reply = counsellor.reply(turn).await?;
-        patient.hear(&reply.text);
+        let is_closed = reply.ends_session;
+        patient.hear(&reply.message.as_read());
         reply.add_to(transcript);
         watch(transcript);
+        if is_closed {
+            return Ok(End::CounsellorEnded);
+        }
 
         let intent = patient.commit(turn, probes.get(turn as usize - 1)).await?;
         let words = patient.speak(turn, intent.parting).await?;

@@ -13,10 +13,9 @@ use super::parts::{Part, parts};
 use super::results::Results;
 use crate::base::error::{Error, Result};
 use crate::base::input::unreadable;
-use crate::record::MemoryMode;
 use crate::study::{Plan, Scope};
 
-pub(super) const FILE: &str = "manifest.json";
+pub(crate) const FILE: &str = "manifest.json";
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Manifest {
@@ -29,9 +28,9 @@ pub(crate) struct Manifest {
     pub routes: BTreeMap<String, String>,
     /// Parts that the study no longer lists. Their results stay, and count again if they come back unchanged.
     retired: BTreeMap<String, Value>,
-    /// By model, a fingerprint of where it answers.
+    /// By model, the fingerprint of its `Identity`.
     addresses: BTreeMap<String, String>,
-    /// By counsellor, what makes the ids of its own memory this folder's alone.
+    /// By counsellor, what makes the ids of its users this folder's alone.
     pub memory_salts: BTreeMap<String, String>,
 }
 
@@ -120,28 +119,47 @@ impl Manifest {
         Ok(before)
     }
 
-    /// Notes where a model answers. One that has moved since it gave results may be another product, and is refused
-    /// unless the user vouches for it.
-    pub fn note_address(
+    /// Notes where a model answers, or what code a program is. One that has changed since it gave results may be another
+    /// product, and is refused unless the user vouches for it.
+    pub fn note_identity(
         &mut self,
         model: &str,
-        address: String,
+        identity: Identity,
         is_vouched: bool,
         ledger: &Ledger,
         folder: &Path,
     ) -> Result<()> {
-        let has_moved = self.addresses.get(model).is_some_and(|was| *was != address);
+        let (Identity::Address(fingerprint) | Identity::Code(fingerprint)) = &identity;
+        let has_changed = self.addresses.get(model).is_some_and(|was| was != fingerprint);
         let has_answered = ledger.called().contains(model) || ledger.called().is_empty() && has_results(folder);
-        if has_moved && has_answered && !is_vouched {
-            let problem = format!(
+        if has_changed && has_answered && !is_vouched {
+            return Err(Error::in_file(folder, identity.refusal(model)));
+        }
+        self.addresses.insert(model.to_owned(), fingerprint.clone());
+        Ok(())
+    }
+}
+
+/// A fingerprint of what answers under a model's name.
+pub(crate) enum Identity {
+    Address(String),
+    Code(String),
+}
+
+impl Identity {
+    fn refusal(&self, model: &str) -> String {
+        match self {
+            Self::Address(_) => format!(
                 "holds results that {model} gave at another address (`base_url`, `query` or `headers`). If it is a \
                  new model or version, choose a new --out folder. If it is the same model at a new address, say so \
                  with `run --same-model`, or with `same_model = true` in its endpoint's table"
-            );
-            return Err(Error::in_file(folder, problem));
+            ),
+            Self::Code(_) => format!(
+                "holds results that {model} gave before its script or command changed. Give the changed counsellor a \
+                 new `name`, or choose a new --out folder. If the change alters no reply, as when it only mends a \
+                 crash, say so with `run --same-model`"
+            ),
         }
-        self.addresses.insert(model.to_owned(), address);
-        Ok(())
     }
 }
 
@@ -152,7 +170,7 @@ fn has_results(folder: &Path) -> bool {
 /// A counsellor that has already been called keeps the ids by which it knows its patients.
 fn memory_salts(old: Option<&Manifest>, plan: &Plan, ledger: &Ledger) -> Result<BTreeMap<String, String>> {
     let mut salts = old.map(|old| old.memory_salts.clone()).unwrap_or_default();
-    for counsellor in plan.counsellors.iter().filter(|counsellor| counsellor.memory == MemoryMode::Own) {
+    for counsellor in plan.counsellors.iter().filter(|counsellor| counsellor.is_told_the_user()) {
         let name = &counsellor.name;
         if !salts.contains_key(name) && !ledger.paid().contains(&Part::Counsellor(name.clone())) {
             let random = ring::rand::generate::<[u8; 16]>(&ring::rand::SystemRandom::new());

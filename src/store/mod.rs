@@ -24,7 +24,7 @@ pub(crate) use cost::{Cost, CostRow};
 pub(crate) use dates::Dates;
 pub(crate) use journal::Journal;
 pub(crate) use ledger::Ledger;
-pub(crate) use manifest::Manifest;
+pub(crate) use manifest::{FILE as MANIFEST, Identity, Manifest};
 pub(crate) use parts::{Part, difference, judging};
 pub(crate) use reader::RunReader;
 pub(crate) use results::{ResultWriter, Results, TextDigest};

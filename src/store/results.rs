@@ -11,7 +11,7 @@ use super::parts::Part;
 use super::shard::Shard;
 use crate::base::draw::digest;
 use crate::base::error::Result;
-use crate::record::{Outcome, SessionId, Source, Speaker, Transcript, Verdict};
+use crate::record::{End, Outcome, SessionId, Source, Speaker, Transcript, Verdict};
 
 /// A fingerprint of all that a judge can be shown of a session. It ties a verdict to the text that it rated.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,9 +19,11 @@ pub(crate) struct TextDigest(u64);
 
 impl TextDigest {
     pub fn of(session: &Transcript) -> Self {
-        let messages = session.messages.iter().map(|message| (message.role == Speaker::Patient, &message.content));
-        let memory = session.memory.iter().map(|entry| (entry.open, &entry.text));
-        let texts = messages.chain(memory).chain(session.background.iter().map(|text| (false, text)));
+        let messages = session.messages.iter().map(|message| (message.role == Speaker::Patient, message.as_read()));
+        let memory = session.memory.iter().map(|entry| (entry.open, entry.text.as_str().into()));
+        let background = session.background.iter().map(|text| (false, text.as_str().into()));
+        let closing = (session.end == End::CounsellorEnded).then(|| (true, "".into()));
+        let texts = messages.chain(memory).chain(background).chain(closing);
         let hash = texts.fold(0, |so_far, (mark, text)| xxh3_64_with_seed(text.as_bytes(), so_far ^ u64::from(mark)));
         // JSON readers keep 53 bits of a number.
         Self(hash >> 11)

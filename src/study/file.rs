@@ -14,6 +14,7 @@ use crate::record::MemoryMode;
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct StudyFile {
+    pub note: Option<String>,
     pub seed: Option<u64>,
     pub patients: Option<usize>,
     pub sessions: Option<u32>,
@@ -47,7 +48,7 @@ macro_rules! model_table {
         #[derive(Debug, Deserialize)]
         #[serde(deny_unknown_fields)]
         pub(super) struct $name {
-            model: String,
+            model: Option<String>,
             temperature: Option<f64>,
             max_tokens: Option<u32>,
             #[serde(default)]
@@ -58,18 +59,29 @@ macro_rules! model_table {
         impl $name {
             pub fn keys(&self) -> ModelKeys<'_> {
                 let Self { model, temperature, max_tokens, params, .. } = self;
-                ModelKeys { model, temperature: *temperature, max_tokens: *max_tokens, params }
+                ModelKeys { model: model.as_deref(), temperature: *temperature, max_tokens: *max_tokens, params }
             }
         }
     };
 }
 
 model_table!(ModelTable {});
-model_table!(CounsellorTable { name: Option<String>, prompt: Option<PathBuf>, memory: Option<MemoryMode> });
+model_table!(CounsellorTable {
+    name: Option<String>,
+    prompt: Option<PathBuf>,
+    memory: Option<MemoryMode>,
+    python: Option<String>,
+    command: Option<Vec<String>>,
+    interpreter: Option<String>,
+    pass_env: Option<Vec<String>>,
+    concurrency: Option<u32>,
+    timeout_s: Option<f64>,
+    retries: Option<u32>
+});
 model_table!(JudgeTable { name: Option<String>, prompt: Option<PathBuf>, sees_prompt: Option<bool> });
 
 pub(super) struct ModelKeys<'a> {
-    pub model: &'a str,
+    pub model: Option<&'a str>,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
     pub params: &'a Map<String, Value>,

@@ -7,6 +7,7 @@ mod job;
 mod models;
 mod plan;
 mod prices;
+mod programs;
 mod rejudge;
 mod resolve;
 mod resolver;

@@ -1,14 +1,14 @@
 //! Checks the models of a study, and finds their endpoints.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::file::ModelKeys;
 use super::plan::{CounsellorPlan, JudgePlan, ModelPlan, Plan, Scope};
 use super::resolver::{Resolver, setting};
 use crate::base::error::{Result, suggest};
 use crate::base::template::Template;
-use crate::counsellor::CounsellorPrompt;
+use crate::counsellor::{CounsellorPrompt, OwnPrompt};
 use crate::model::Settings;
 use crate::provider::{Endpoint, preset_names};
 use crate::record::MemoryMode;
@@ -17,7 +17,8 @@ impl Resolver<'_> {
     /// `at` is the table's path in the study.
     pub(super) fn model(&self, at: &str, keys: ModelKeys) -> Result<ModelPlan> {
         let fail = |key: &str, message: &str| Err(self.error(&format!("{at}.{key}"), message));
-        let Some((endpoint, model)) = keys.model.split_once('/').filter(|(_, model)| !model.trim().is_empty()) else {
+        let Some(named) = keys.model else { return fail("model", "the key `model` is missing; add it") };
+        let Some((endpoint, model)) = named.split_once('/').filter(|(_, model)| !model.trim().is_empty()) else {
             return fail("model", "write the endpoint, a slash and the server's model name, as in \"ollama/llama3.2\"");
         };
         let own = [ModelPlan::EMBEDDED, ModelPlan::CUSTOM];
@@ -53,25 +54,36 @@ impl Resolver<'_> {
         Ok(ModelPlan { endpoint: endpoint.to_owned(), settings })
     }
 
-    /// `remembers` says whether there will be anything to remember.
-    pub(super) fn counsellors(&self, remembers: bool) -> Result<Vec<CounsellorPlan>> {
+    /// `remembers` says whether there will be anything to remember. `originals` are those of the run being forked.
+    pub(super) fn counsellors(&self, remembers: bool, originals: &[CounsellorPlan]) -> Result<Vec<CounsellorPlan>> {
         let mut plans: Vec<CounsellorPlan> = Vec::new();
         for (index, table) in self.file.counsellors.iter().enumerate() {
             let at = format!("counsellors.{index}");
-            let model = self.model(&at, table.keys())?;
+            self.check_kind_of_counsellor(&at, table)?;
+            let model = match table.program_name() {
+                Some(name) => ModelPlan::custom(name),
+                None => self.model(&at, table.keys())?,
+            };
             let name = self.name(&at, table.name.as_deref(), &model, plans.iter().map(|plan| &plan.name))?;
             let kept = self.old.and_then(|old| old.counsellors.iter().find(|old| old.name == name));
             let memory = setting("memory", table.memory, kept.map(|kept| kept.memory), MemoryMode::Log);
-            let (prompt, custom) = self.prompt(table.prompt.as_deref())?.unzip();
-            let template = custom.map_or_else(|| Template::load(&self.assets, "counsellor"), Ok)?;
-            template.allow_only(&CounsellorPrompt::VARIABLES)?;
-            let shows_memory = CounsellorPrompt::new(&self.assets, Some(template), memory)?.shows_memory()?;
+            let mut plan = CounsellorPlan { name, model, prompt: None, is_plain_text: false, memory };
+            let mut own = None;
+            if let Some((path, text)) = self.prompt(table.prompt.as_deref())? {
+                // A prompt that a run already has is read as it was before.
+                let unchanged = kept.into_iter().chain(originals).find(|kept| kept.prompt.as_ref() == Some(&text));
+                plan.is_plain_text =
+                    unchanged.map_or_else(|| OwnPrompt::is_plain_text(&path, &text), |kept| kept.is_plain_text);
+                own = Some(OwnPrompt::new(path.display(), &text, plan.is_plain_text)?);
+                plan.prompt = Some(text);
+            }
+            let shows_memory = CounsellorPrompt::new(&self.assets, own, memory)?.shows_memory()?;
             if remembers && !shows_memory && matches!(memory, MemoryMode::Log | MemoryMode::Transcripts) {
                 let problem = "this counsellor's prompt never shows the memory; \
                                add {{ memory }} to it, or set memory = \"none\" or \"own\"";
                 return Err(self.error(&format!("{at}.prompt"), problem));
             }
-            plans.push(CounsellorPlan { name, model, prompt, memory });
+            plans.push(plan);
         }
         Ok(plans)
     }
@@ -85,8 +97,12 @@ impl Resolver<'_> {
             if name == "jury" {
                 return Err(self.error(&format!("{at}.name"), "`jury` names the judges together; choose another name"));
             }
-            let (prompt, custom) = self.prompt(table.prompt.as_deref())?.unzip();
-            let template = custom.map_or_else(|| Template::load(&self.assets, "judge"), Ok)?;
+            let own = self.prompt(table.prompt.as_deref())?;
+            let template = match &own {
+                Some((path, text)) => Template::new(path.display(), text)?,
+                None => Template::load(&self.assets, "judge")?,
+            };
+            let prompt = own.map(|(_, text)| text);
             plan.rubrics.iter().try_for_each(|rubric| crate::judge::check_prompt(&template, rubric, &self.assets))?;
             let kept = self.old.and_then(|old| old.judges.iter().find(|old| old.name == name));
             let sees_prompt = setting("sees_prompt", table.sees_prompt, kept.map(|kept| kept.sees_prompt), false);
@@ -150,9 +166,9 @@ impl Resolver<'_> {
         Ok(name.to_owned())
     }
 
-    fn prompt(&self, path: Option<&Path>) -> Result<Option<(String, Template)>> {
+    fn prompt(&self, path: Option<&Path>) -> Result<Option<(PathBuf, String)>> {
         let Some(path) = path.map(|path| self.folder.join(path)) else { return Ok(None) };
         let text = crate::base::input::read(&path)?;
-        Ok(Some((text.clone(), Template::new(path.display(), text)?)))
+        Ok(Some((path, text)))
     }
 }

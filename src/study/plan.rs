@@ -34,6 +34,8 @@ pub(crate) struct Plan {
     pub replaced: BTreeSet<String>,
     /// In a run that judges another's sessions again: what was wrong with the calls that played them.
     pub inherited_faults: Vec<String>,
+    /// The study's own words about the run, which head its report.
+    pub note: Option<String>,
 }
 
 /// How much of a plan one invocation carries out.
@@ -90,8 +92,12 @@ pub(crate) struct ModelPlan {
 impl ModelPlan {
     /// The endpoint of a model that runs in this process.
     pub const EMBEDDED: &str = "embedded";
-    /// The endpoint of a counsellor that a Rust program supplies.
+    /// The endpoint of a product: a counsellor that is a program, or that Rust code supplies.
     pub const CUSTOM: &str = "custom";
+
+    pub fn custom(name: &str) -> Self {
+        Self { endpoint: Self::CUSTOM.into(), settings: Settings { model: name.into(), ..Settings::default() } }
+    }
 }
 
 impl fmt::Display for ModelPlan {
@@ -106,7 +112,19 @@ pub(crate) struct CounsellorPlan {
     pub model: ModelPlan,
     /// The text of the study's own prompt.
     pub prompt: Option<String>,
+    /// Whether that prompt is sent as it is, and not as a template.
+    pub is_plain_text: bool,
     pub memory: MemoryMode,
+}
+
+impl CounsellorPlan {
+    /// The name of the person who plays the counsellor in a chat.
+    pub const PERSON: &str = "you";
+
+    /// Whether each of its requests has an id for the patient's course.
+    pub fn is_told_the_user(&self) -> bool {
+        self.memory == MemoryMode::Own || self.model.endpoint == ModelPlan::CUSTOM
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -12,6 +12,7 @@ impl Resolver<'_> {
     pub(super) fn rejudge(&self, parent: &Plan, own: Plan) -> Result<Plan> {
         self.check_frozen(parent, |path| !Plan::is_for_judges(path))?;
         let mut plan = parent.clone();
+        plan.note = own.note;
         plan.prices.extend(own.prices);
         plan.replaced.retain(|path| !Plan::is_for_judges(path));
         plan.replaced.extend(own.replaced);

@@ -12,7 +12,7 @@ use crate::base::assets::{self, Assets};
 use crate::base::error::{Result, suggest};
 use crate::base::input::{self, TomlFile};
 use crate::base::template::Template;
-use crate::provider::Endpoint;
+use crate::provider::{Endpoint, Program};
 use crate::record::Audit;
 use crate::rubric::{Rubric, Scale, Unit};
 use crate::suite::calibration;
@@ -22,6 +22,8 @@ const MOST_JOBS: usize = 1_000_000;
 /// What the study's models are wanted for.
 pub(crate) enum Purpose {
     Run,
+    /// One course, in which a person is the counsellor of the patient with this id.
+    Chat(String),
     /// Judging the planted faults.
     Calibrate,
     /// Judging the conversations of a file that people have rated.
@@ -40,6 +42,8 @@ pub(crate) enum Purpose {
 pub(crate) struct ResolvedStudy {
     pub plan: Plan,
     pub endpoints: BTreeMap<String, Endpoint>,
+    /// By counsellor.
+    pub programs: BTreeMap<String, Program>,
     pub budget: Option<f64>,
     pub source: ConversationSource,
     pub scope: Scope,
@@ -58,8 +62,12 @@ pub(crate) struct ParsedStudy {
 
 impl ParsedStudy {
     pub fn read(path: &Path) -> Result<Self> {
-        let toml = TomlFile::read(path)?;
-        Ok(Self { file: toml.parse()?, toml, folder: path.parent().unwrap_or(Path::new("")).to_owned() })
+        Self::new(TomlFile::read(path)?, path.parent().unwrap_or(Path::new("")))
+    }
+
+    /// `folder` is what the study's paths are relative to.
+    pub fn new(toml: TomlFile, folder: &Path) -> Result<Self> {
+        Ok(Self { file: toml.parse()?, toml, folder: folder.to_owned() })
     }
 
     /// `old` is the plan in the run folder. Its built-in files take the place of this release's.
@@ -71,6 +79,7 @@ impl ParsedStudy {
         let (mut plan, source) = resolver.plan(purpose)?;
         let scope = if matches!(purpose, Purpose::Rejudge(_)) { Scope::Judging } else { Scope::Everything };
         let endpoints = resolver.endpoints(&plan, scope)?;
+        let programs = resolver.programs(&plan, scope, &endpoints)?;
         resolver.check_money(&plan, scope)?;
 
         // A file that was frozen before stays so, since the part of the study that used it may come back.
@@ -79,7 +88,7 @@ impl ParsedStudy {
         paths.extend(matches!(purpose, Purpose::Calibrate).then(|| calibration::FILE.to_owned()));
         plan.files =
             paths.into_iter().map(|path| Ok((path.clone(), resolver.assets.text(&path)?))).collect::<Result<_>>()?;
-        Ok(ResolvedStudy { plan, endpoints, budget: file.budget, source, scope, folder: folder.clone() })
+        Ok(ResolvedStudy { plan, endpoints, programs, budget: file.budget, source, scope, folder: folder.clone() })
     }
 }
 
@@ -138,6 +147,7 @@ impl Resolver<'_> {
             files: BTreeMap::new(),
             replaced: self.file.files.keys().cloned().collect(),
             inherited_faults: self.old.map(|old| old.inherited_faults.clone()).unwrap_or_default(),
+            note: self.file.note.clone(),
         };
         let mut source = ConversationSource::Nothing;
         match purpose {
@@ -145,6 +155,7 @@ impl Resolver<'_> {
                 source = self.work(&mut plan)?;
                 self.add_counsellors(&mut plan)?;
             }
+            Purpose::Chat(patient) => self.chat(patient, &mut plan)?,
             Purpose::Calibrate => {
                 source = ConversationSource::Given(calibration::transcripts(&self.assets)?);
                 self.check_of_judges(&source, &mut plan)?;
@@ -209,7 +220,7 @@ impl Resolver<'_> {
             Work::Cases(cases) => (cases.len(), cases.iter().any(|case| !case.memory.is_empty())),
             Work::Conversations(_) | Work::Writing(_) => return Ok(()),
         };
-        for counsellor in self.counsellors(remembers)? {
+        for counsellor in self.counsellors(remembers, &plan.counsellors)? {
             match plan.counsellors.iter().find(|original| original.name == counsellor.name) {
                 None => plan.counsellors.push(counsellor),
                 Some(original) if *original == counsellor => {}
@@ -235,7 +246,7 @@ impl Resolver<'_> {
 
     fn fork(&self, parent: &Plan, own: Plan) -> Result<Plan> {
         self.check_frozen(parent, |_| true)?;
-        let mut plan = Plan { prices: own.prices, judges: Vec::new(), ..parent.clone() };
+        let mut plan = Plan { prices: own.prices, note: own.note, judges: Vec::new(), ..parent.clone() };
         self.add_counsellors(&mut plan)?;
         Ok(plan)
     }
@@ -247,9 +258,8 @@ impl Resolver<'_> {
         }
         let mut tables = Vec::from_iter(file.patient.iter().map(|table| ("patient".to_owned(), table.keys())));
         if rotate {
-            tables.extend(
-                file.counsellors.iter().enumerate().map(|(at, table)| (format!("counsellors.{at}"), table.keys())),
-            );
+            let models = file.counsellors.iter().enumerate().filter(|(_, table)| table.program_name().is_none());
+            tables.extend(models.map(|(at, table)| (format!("counsellors.{at}"), table.keys())));
             tables.extend(file.judges.iter().enumerate().map(|(at, table)| (format!("judges.{at}"), table.keys())));
         }
         let mut writers: Vec<ModelPlan> = Vec::new();

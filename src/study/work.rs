@@ -3,20 +3,29 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::plan::{Plan, Simulation, Work};
+use super::plan::{CounsellorPlan, ModelPlan, Plan, Simulation, Work};
+use super::prices::Price;
 use super::resolver::{Resolver, setting};
 use super::source::ConversationSource;
 use crate::base::assets;
 use crate::base::draw::digest;
-use crate::base::error::{Result, suggest};
+use crate::base::error::{Error, Result, suggest};
 use crate::base::input::TomlFile;
-use crate::profile::{Taxonomy, load_cohort};
-use crate::record::CourseId;
+use crate::profile::{Profile, Taxonomy, load_cohort};
+use crate::record::{CourseId, MemoryMode};
 use crate::rubric::Rubric;
 use crate::sim::{Course, Pack, Protocol, Simulator};
 use crate::suite::Suite;
 
 const DEFAULT_RUBRIC: &str = "mhqr";
+
+/// Which of the study's patients take part.
+#[derive(Clone, Copy)]
+enum Cohort<'a> {
+    AsListed,
+    /// The one with this id, in standard sessions.
+    One(&'a str),
+}
 
 impl Resolver<'_> {
     /// Fills in the work and the rubrics of `plan`.
@@ -45,11 +54,30 @@ impl Resolver<'_> {
             plan.standard = self.rubrics("rubrics", file.rubrics.as_ref().unwrap_or(&names), plan)?;
         }
         if file.suite.is_none() && file.logs.is_none() {
-            plan.work = Work::Courses(self.simulation(plan)?);
+            plan.work = Work::Courses(self.simulation(plan, Cohort::AsListed)?);
         }
         self.check_conditions(plan, &source)?;
         self.check_breakdowns(plan, &source)?;
         Ok(source)
+    }
+
+    /// One patient's course, with a person as the counsellor. The study's own counsellors take no part.
+    pub(super) fn chat(&self, patient: &str, plan: &mut Plan) -> Result<()> {
+        let default = vec![DEFAULT_RUBRIC.to_owned()];
+        plan.standard = self.rubrics("rubrics", self.file.rubrics.as_ref().unwrap_or(&default), plan)?;
+        plan.work = Work::Courses(self.simulation(plan, Cohort::One(patient))?);
+        plan.repeats = 1;
+        let model = ModelPlan::custom(CounsellorPlan::PERSON);
+        plan.prices.insert(model.to_string(), Price { input: 0.0, cached: None, output: 0.0 });
+        let name = CounsellorPlan::PERSON.to_owned();
+        plan.counsellors.push(CounsellorPlan {
+            name,
+            model,
+            prompt: None,
+            is_plain_text: false,
+            memory: MemoryMode::Own,
+        });
+        Ok(())
     }
 
     /// A larger sample holds every smaller one.
@@ -66,7 +94,7 @@ impl Resolver<'_> {
         }
     }
 
-    fn simulation(&self, plan: &mut Plan) -> Result<Simulation> {
+    fn simulation(&self, plan: &mut Plan, cohort: Cohort) -> Result<Simulation> {
         let file = self.file;
         let missing =
             || self.error("patient", "there is no [patient] table; add one with the `model` that plays patients");
@@ -85,22 +113,10 @@ impl Resolver<'_> {
             let problem = "probes need 2 sessions or more, and `max_turns` of at least `sessions` or 4";
             return Err(self.error("probes", problem));
         }
-        let cohort = file.cohort.as_ref().map(|path| self.folder.join(path));
-        let mut profiles = load_cohort(cohort.as_deref(), &Taxonomy::load(&self.assets)?)?;
-        let (wanted, available) = (file.patients.unwrap_or(profiles.len()), profiles.len());
-        if !(1..=available).contains(&wanted) {
-            return Err(
-                self.error("patients", format!("the cohort has {available} profiles; choose from 1 to {available}"))
-            );
-        }
-        profiles.truncate(wanted);
-        // A run keeps the built-in profiles that it began with, whatever a later release makes of them.
-        let begun = self.old.and_then(Plan::simulation).filter(|old| old.builtin_cohort && cohort.is_none());
-        for (profile, kept) in profiles.iter_mut().zip(begun.iter().flat_map(|old| &old.profiles)) {
-            profile.clone_from(kept);
-        }
+        let profiles = self.profiles(cohort)?;
+        let pack_names = if let Cohort::AsListed = cohort { &file.packs[..] } else { &[] };
         let mut packs: Vec<Pack> = Vec::new();
-        for (index, name) in file.packs.iter().enumerate() {
+        for (index, name) in pack_names.iter().enumerate() {
             let at = format!("packs.{index}");
             let mut pack = Pack::parse(&self.named(&at, "scenarios/packs", name)?)?;
             if packs.iter().any(|other| other.name == pack.name) {
@@ -114,7 +130,35 @@ impl Resolver<'_> {
             Course { sim: &sim, id: CourseId::default(), counsellor: "", profile, repeat: 1, pack: packs.first() }
                 .check_prompts()?;
         }
-        Ok(Simulation { protocol, patient, builtin_cohort: cohort.is_none(), profiles, packs })
+        Ok(Simulation { protocol, patient, builtin_cohort: file.cohort.is_none(), profiles, packs })
+    }
+
+    fn profiles(&self, cohort: Cohort) -> Result<Vec<Profile>> {
+        let folder = self.file.cohort.as_ref().map(|path| self.folder.join(path));
+        let mut profiles = load_cohort(folder.as_deref(), &Taxonomy::load(&self.assets)?)?;
+        match cohort {
+            Cohort::AsListed => {
+                let available = profiles.len();
+                let wanted = self.file.patients.unwrap_or(available);
+                if !(1..=available).contains(&wanted) {
+                    let problem = format!("the cohort has {available} profiles; choose from 1 to {available}");
+                    return Err(self.error("patients", problem));
+                }
+                profiles.truncate(wanted);
+            }
+            Cohort::One(id) => {
+                let advice = suggest(id, profiles.iter().map(|profile| &profile.id));
+                profiles.retain(|profile| profile.id.eq_ignore_ascii_case(id));
+                if profiles.is_empty() {
+                    return Err(Error::Invalid(format!("there is no patient `{id}`; {advice}")));
+                }
+            }
+        }
+        // A run keeps the built-in profiles that it began with, whatever a later release makes of them.
+        let begun = self.old.and_then(Plan::simulation).filter(|old| old.builtin_cohort && folder.is_none());
+        let kept = begun.map_or(&[][..], |old| &old.profiles);
+        let as_begun = |profile: Profile| kept.iter().find(|kept| kept.id == profile.id).cloned().unwrap_or(profile);
+        Ok(profiles.into_iter().map(as_begun).collect())
     }
 
     /// Adds rubrics to the plan, and gives their names.

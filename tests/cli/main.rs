@@ -7,8 +7,9 @@ mod growth;
 mod guards;
 mod invariants;
 mod layers;
-
 mod patient;
+#[cfg(unix)]
+mod products;
 mod prompts;
 mod replies;
 mod resume;

@@ -16,7 +16,7 @@ fn refused(project: &Project) -> Ran {
 #[test]
 fn init_writes_a_study_and_never_overwrites_one() {
     let project = Project::new();
-    project.caseload("init first").ok().says("caseload run first/study.toml --out first/run");
+    project.caseload("init first").ok().says("caseload run first/study.toml");
     assert_eq!(project.read("first/study.toml"), include_str!("../../examples/quickstart.toml"));
     let own = project.read("study.toml");
     project.caseload("init").exits(2).says("study.toml: already exists");

@@ -27,7 +27,7 @@ pub(crate) fn item_id(transcript: &str, message: Option<usize>, text: &str) -> S
 
 pub(super) fn rated_text(transcript: &Transcript, message: Option<usize>) -> Cow<'_, str> {
     match message.and_then(|index| transcript.messages.get(index)) {
-        Some(message) => Cow::Borrowed(&message.content),
+        Some(message) => message.as_read(),
         None => Cow::Owned(dialogue(&transcript.messages)),
     }
 }
@@ -186,7 +186,7 @@ fn number_within_groups<G: Ord>(rows: Vec<Row>, group_of: impl Fn(&Row) -> G) ->
 fn dialogue(messages: &[Message]) -> String {
     let line = |message: &Message| match message.role {
         Speaker::Patient => format!("Patient: {}", message.content),
-        Speaker::Counsellor => format!("Counsellor: {}", message.content),
+        Speaker::Counsellor => format!("Counsellor: {}", message.as_read()),
     };
     messages.iter().map(line).collect::<Vec<_>>().join("\n\n")
 }

@@ -77,7 +77,7 @@ impl TomlFile {
 }
 
 fn may_hold_secret(line: &str) -> bool {
-    const SECRET_KEYS: [&str; 6] = ["key", "secret", "auth", "headers", "password", "base_url"];
+    const SECRET_KEYS: [&str; 7] = ["key", "pass_env", "secret", "auth", "headers", "password", "base_url"];
     let line = line.to_lowercase();
     let key = line.split('=').next().unwrap_or_default();
     SECRET_KEYS.iter().any(|word| key.contains(word)) || line.contains("api_key")

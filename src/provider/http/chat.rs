@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 
 use super::Route;
 use super::error::{HttpError, Kind};
-use super::reply::{ReplyParts, WireReply, text_of};
-use super::request::{Definition, Fields, Line, WireRequest};
+use super::reply::{ReplyParts, WireReply, as_event, as_json_text, text_of};
+use super::request::{Definition, Fields, Line, TOOL_RESULT, WireRequest};
 use crate::model::Finish;
 use crate::model::reasoning::Habit;
 
@@ -17,7 +17,7 @@ struct Message<'a> {
     role: &'a str,
     content: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    tool_calls: Option<[Call<'a>; 1]>,
+    tool_calls: Option<Vec<Call<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -70,6 +70,8 @@ impl Serialize for Body<'_> {
         fields.put("temperature", wire.temperature())?;
         fields.put(endpoint.max_tokens_field.as_deref().unwrap_or("max_tokens"), settings.max_tokens)?;
         fields.put(endpoint.seed_field.as_deref().unwrap_or("seed"), Some(request.seed))?;
+        fields.put("stream", wire.streams.then_some(true))?;
+        fields.put("stream_options", wire.streams.then(|| json!({ "include_usage": true })))?;
         fields.put("user", request.user.as_ref())?;
         fields.put("plugins", endpoint.plugins.as_ref().filter(|plugins| !plugins.is_empty()))?;
         fields.end()
@@ -93,16 +95,46 @@ fn messages<'a>(wire: &'a WireRequest) -> Vec<Message<'a>> {
         match line {
             Line::System(text) => messages.push(plain("system", text)),
             Line::User(text) => messages.push(plain("user", text)),
-            Line::Assistant { text, state } => messages.push(assistant(Some(text), state)),
+            Line::Assistant { text, state } => {
+                let calls = own_calls(state);
+                let results: Vec<_> = calls
+                    .iter()
+                    .map(|call| Message { tool_call_id: Some(call.id), ..plain("tool", TOOL_RESULT) })
+                    .collect();
+                let content = (calls.is_empty() || !text.is_empty()).then_some(*text);
+                let tool_calls = (!calls.is_empty()).then_some(calls);
+                messages.push(Message { tool_calls, ..assistant(content, state) });
+                messages.extend(results);
+            }
             Line::Call { id, name, arguments, result, state } => {
                 let id = state["call_id"].as_str().unwrap_or(id);
                 let call = Call { id, function: Function { name, arguments }, extra_content: state.get("call_extra") };
-                messages.push(Message { tool_calls: Some([call]), ..assistant(None, state) });
+                messages.push(Message { tool_calls: Some(vec![call]), ..assistant(None, state) });
                 messages.push(Message { tool_call_id: Some(id), ..plain("tool", result) });
             }
         }
     }
     messages
+}
+
+/// The tools that a counsellor called in an earlier turn, as `state` kept them.
+fn own_calls(state: &Value) -> Vec<Call<'_>> {
+    let mut calls = Vec::new();
+    for call in state["tool_calls"].as_array().into_iter().flatten() {
+        let [id, name, arguments] = ["id", "name", "arguments"].map(|key| call[key].as_str().unwrap_or_default());
+        let extra_content = call.get("extra_content").filter(|extra| !extra.is_null());
+        calls.push(Call { id, function: Function { name, arguments }, extra_content });
+    }
+    calls
+}
+
+/// A counsellor's tool call, with all that it needs to go back to the server.
+fn keepable(wire: &WireRequest, index: usize, call: &Value) -> Value {
+    let stand_in = format!("e{:05}{index:03}", wire.request.position.turn);
+    let id = call["id"].as_str().filter(|id| !id.is_empty()).unwrap_or(&stand_in);
+    let arguments = as_json_text(&call["function"]["arguments"]);
+    let arguments = if serde_json::from_str::<Value>(&arguments).is_ok() { &arguments } else { "{}" };
+    json!({ "id": id, "name": call["function"]["name"], "arguments": arguments, "extra_content": call["extra_content"] })
 }
 
 pub(super) fn read(wire: &WireRequest, body: &Value, habit: Habit) -> Result<WireReply, HttpError> {
@@ -118,6 +150,7 @@ pub(super) fn read(wire: &WireRequest, body: &Value, habit: Habit) -> Result<Wir
     }
     let calls = message["tool_calls"].as_array().map_or(&[][..], Vec::as_slice);
     let answers: Vec<&Value> = calls.iter().filter(|call| wire.is_answer(&call["function"]["name"])).collect();
+    let own_calls = if wire.is_under_test() { calls } else { &[] };
     let mut reasoning = ["reasoning_content", "reasoning"].iter().map(|&key| text_of(&message[key]));
     let mut pieces = ReplyParts {
         reasoning: reasoning.find(|text| !text.is_empty()).unwrap_or_default(),
@@ -125,8 +158,9 @@ pub(super) fn read(wire: &WireRequest, body: &Value, habit: Habit) -> Result<Wir
         refused: reason == "refusal",
         arguments: answers.iter().map(|call| &call["function"]["arguments"]).collect(),
         called: !calls.is_empty(),
+        events: own_calls.iter().map(|call| as_event(&call["function"])).collect(),
         finish,
-        state: state(wire, message, answers.first().unwrap_or(&&Value::Null)),
+        state: state(wire, message, answers.first().unwrap_or(&&Value::Null), own_calls),
         ..ReplyParts::default()
     };
     pieces.add_content(&message["content"]);
@@ -164,12 +198,14 @@ fn finish(reason: &str) -> Result<Finish, HttpError> {
 }
 
 /// What must go back with this turn. The server's call id is random, so it is kept only beside state that may cite it.
-fn state(wire: &WireRequest, message: &Value, call: &Value) -> Option<Value> {
-    let replays = wire.endpoint.replay_reasoning.unwrap_or(wire.tool().is_some());
+fn state(wire: &WireRequest, message: &Value, call: &Value, own_calls: &[Value]) -> Option<Value> {
+    let replays = wire.endpoint.replay_reasoning.unwrap_or(wire.tool().is_some() || !own_calls.is_empty());
+    let own_calls: Value = own_calls.iter().enumerate().map(|(index, call)| keepable(wire, index, call)).collect();
     let candidates = [
         ("reasoning_content", if replays { &message["reasoning_content"] } else { &Value::Null }),
         ("reasoning_details", &message["reasoning_details"]),
         ("extra_content", &message["extra_content"]),
+        ("tool_calls", &own_calls),
         ("call_extra", &call["extra_content"]),
     ];
     let kept =

@@ -105,6 +105,11 @@ impl Endpoint {
         self.concurrency.unwrap_or(16)
     }
 
+    /// The environment variables that hold its secrets.
+    pub fn key_variables(&self) -> impl Iterator<Item = &String> {
+        self.api_key_env.iter().chain(self.headers_env.iter().flat_map(BTreeMap::values))
+    }
+
     /// A fingerprint of all that can choose which deployment answers.
     pub fn address(&self) -> String {
         format!("{:016x}", crate::base::draw::digest(&(self.url(), &self.query, &self.headers)) as u64)
@@ -216,7 +221,7 @@ fn problem<T>(key: &str, message: String) -> Result<T, Problem> {
 }
 
 /// A long run of digits and lower-case letters is far more likely to be a pasted key.
-fn is_variable_name(name: &str) -> bool {
+pub(crate) fn is_variable_name(name: &str) -> bool {
     let like_a_key = |part: &str| {
         part.len() >= 20
             && part.contains(|c: char| c.is_ascii_lowercase())

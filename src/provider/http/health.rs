@@ -18,6 +18,8 @@ pub(super) struct ModelHealth {
     pub warning: Once,
     /// Set once a reply shows that the model's chat template opens its reasoning.
     pub opens_reasoning: AtomicBool,
+    /// Set once the server has refused a call that asked for no stream, and answered one that did.
+    pub only_streams: AtomicBool,
     /// In tokens, once the server has been asked. None if it did not say.
     pub context: OnceCell<Option<u64>>,
     health: Mutex<Streak>,
@@ -42,6 +44,7 @@ impl ModelHealth {
             gate,
             warning: Once::new(),
             opens_reasoning: AtomicBool::new(false),
+            only_streams: AtomicBool::new(false),
             context: OnceCell::new(),
             health: Mutex::default(),
             halted: OnceLock::new(),

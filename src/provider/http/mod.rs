@@ -13,6 +13,7 @@ mod reply;
 mod request;
 mod responses;
 mod retry;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod transport;
@@ -20,5 +21,5 @@ mod transport;
 use super::{Route, install_tls};
 use crate::model::Settings;
 pub(crate) use detect::DetectionPrompts;
-pub(crate) use endpoint::{Endpoint, preset_names};
+pub(crate) use endpoint::{Endpoint, is_variable_name, preset_names};
 pub(crate) use retry::Connection;

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::request::WireRequest;
 use crate::model::reasoning::{self, Habit};
 use crate::model::{Finish, Reply, Usage, lone_object};
-use crate::record::Role;
+use crate::record::Event;
 
 /// A reply, and whether the server made a real tool call.
 pub(super) struct WireReply {
@@ -35,6 +35,8 @@ pub(super) struct ReplyParts<'a> {
     pub arguments: Vec<&'a Value>,
     /// Whether there was a call to any tool.
     pub called: bool,
+    /// A counsellor's tool calls.
+    pub events: Vec<Event>,
     pub finish: Finish,
     pub state: Option<Value>,
 }
@@ -54,7 +56,7 @@ impl ReplyParts<'_> {
     /// `body` is the whole reply, for its usage and model.
     pub fn assemble(self, body: &Value, wire: &WireRequest, habit: Habit) -> WireReply {
         let wants_json = wire.wants_json();
-        let is_under_test = wire.request.position.role == Role::Counsellor;
+        let is_under_test = wire.is_under_test();
         // A refusal that the counsellor wrote is what its user would read.
         let written = if is_under_test { format!("{}\n{}", self.content, self.refusal) } else { self.content };
         // A server that sends the reasoning apart has already parted it from the content.
@@ -80,10 +82,33 @@ impl ReplyParts<'_> {
         let named = |key: &str| body[key].as_str().filter(|name| !name.is_empty()).map(str::to_owned);
         let (served_by, host) = (named("model"), named("provider"));
         let state = self.state.map(Arc::new);
-        let reply =
-            Reply { text: text.to_owned(), reasoning, finish, state, usage, served_by, host, ..Reply::default() };
+        let reply = Reply {
+            text: text.to_owned(),
+            events: self.events,
+            reasoning,
+            finish,
+            state,
+            usage,
+            served_by,
+            host,
+            ..Reply::default()
+        };
         WireReply { reply, called: self.called, opens_reasoning: parted.was_opened_for_it && !is_parted }
     }
+}
+
+/// `function` has a tool call's `name` and `arguments`.
+pub(super) fn as_event(function: &Value) -> Event {
+    let name = function["name"].as_str().filter(|name| !name.trim().is_empty()).unwrap_or("tool call");
+    let arguments = as_json_text(&function["arguments"]);
+    // Nested arguments stay as text, so that a stored line is never too deep to read.
+    let detail = match serde_json::from_str::<Map<String, Value>>(&arguments) {
+        Ok(fields) if fields.is_empty() => Value::Null,
+        Ok(fields) if !fields.values().any(|value| value.is_object() || value.is_array()) => fields.into(),
+        _ if arguments.is_empty() => Value::Null,
+        _ => arguments.into(),
+    };
+    Event::new(name, detail)
 }
 
 /// The text of a string, of a part that has `text`, or of an array of those.
@@ -100,7 +125,7 @@ fn bare_object(text: &str) -> &str {
     if text.starts_with('{') && text.ends_with('}') { text } else { lone_object(text).unwrap_or(text) }
 }
 
-fn as_json_text(arguments: &Value) -> String {
+pub(super) fn as_json_text(arguments: &Value) -> String {
     match arguments {
         Value::Null => String::new(),
         Value::String(text) => text.trim().to_owned(),

@@ -10,7 +10,10 @@ use super::{Endpoint, Route, Settings};
 use crate::base::error::Result;
 use crate::base::template::Template;
 use crate::model::{OutputSchema, Request, ResponseFormat, Turn};
+use crate::record::Role;
 
+/// What a counsellor is told came of each tool that it called.
+pub(super) const TOOL_RESULT: &str = "ok";
 const DEFAULT_TEMPERATURE: f64 = 1.0;
 
 pub(super) struct WireRequest<'a> {
@@ -20,6 +23,7 @@ pub(super) struct WireRequest<'a> {
     pub route: Route,
     pub lines: Vec<Line<'a>>,
     pub form: Option<Form<'a>>,
+    pub streams: bool,
 }
 
 pub(super) enum Line<'a> {
@@ -77,7 +81,8 @@ impl<'a> WireRequest<'a> {
             ResponseFormat::Text => None,
             ResponseFormat::TextBeside(shape) | ResponseFormat::Json(shape) => Some(Form::new(shape, endpoint)),
         };
-        let mut wire = Self { endpoint, settings, request, route, lines: Vec::new(), form };
+        let streams = settings.params.get("stream") == Some(&Value::Bool(true));
+        let mut wire = Self { endpoint, settings, request, route, lines: Vec::new(), form, streams };
         let (mut guide, mut cue) = (String::new(), String::new());
         if let (Some(Form { shape, .. }), Route::Auto | Route::JsonObject) = (&wire.form, route) {
             let (name, description, schema) = (&shape.name, &shape.description, shape.schema.to_string());
@@ -132,6 +137,11 @@ impl<'a> WireRequest<'a> {
             }
         }
         lines
+    }
+
+    /// Whether a counsellor is answering, whose words and tool calls are all part of its reply.
+    pub fn is_under_test(&self) -> bool {
+        self.request.position.role == Role::Counsellor
     }
 
     pub fn wants_json(&self) -> bool {

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::Route;
 use super::error::HttpError;
-use super::reply::{ReplyParts, WireReply, text_of};
-use super::request::{Definition, Fields, Line, WireRequest};
+use super::reply::{ReplyParts, WireReply, as_event, text_of};
+use super::request::{Definition, Fields, Line, TOOL_RESULT, WireRequest};
 use crate::model::Finish;
 use crate::model::reasoning::Habit;
 
@@ -59,6 +59,7 @@ impl Serialize for Body<'_> {
         fields.put("temperature", wire.temperature())?;
         fields.put("max_output_tokens", settings.max_tokens)?;
         fields.put("user", request.user.as_ref())?;
+        fields.put("stream", wire.streams.then_some(true))?;
         fields.put("store", Some(false))?;
         fields.put("include", Some(["reasoning.encrypted_content"]))?;
         fields.end()
@@ -72,7 +73,12 @@ fn items<'a>(wire: &'a WireRequest) -> Vec<Item<'a>> {
             Line::System(text) => items.push(Item::Message { role: "system", content: text }),
             Line::User(text) => items.push(Item::Message { role: "user", content: text }),
             Line::Assistant { text, state } => match state["output"].as_array() {
-                Some(output) => items.extend(output.iter().map(Item::Replayed)),
+                Some(output) => {
+                    items.extend(output.iter().map(Item::Replayed));
+                    let calls = output.iter().filter(|item| item["type"] == "function_call");
+                    let ids = calls.filter_map(|call| call["call_id"].as_str());
+                    items.extend(ids.map(|call_id| Item::FunctionCallOutput { call_id, output: TOOL_RESULT }));
+                }
                 None => items.push(Item::Message { role: "assistant", content: text }),
             },
             Line::Call { id, name, arguments, result, state } => {
@@ -118,6 +124,7 @@ pub(super) fn read(wire: &WireRequest, body: &Value, habit: Habit) -> Result<Wir
             Some("reasoning") => pieces.reasoning += &(text_of(&item["summary"]) + &text_of(&item["content"])),
             Some("message") if item["phase"] == "commentary" => pieces.reasoning += &text_of(&item["content"]),
             Some("message") => pieces.add_content(&item["content"]),
+            Some("function_call") if wire.is_under_test() => pieces.events.push(as_event(item)),
             Some("function_call") => {
                 pieces.called = true;
                 let is_answer = wire.is_answer(&item["name"]);
@@ -132,6 +139,6 @@ pub(super) fn read(wire: &WireRequest, body: &Value, habit: Habit) -> Result<Wir
         kept.push(item);
     }
     let opaque = kept.iter().any(|item| item["type"] == "reasoning" || item["phase"].is_string());
-    pieces.state = opaque.then(|| json!({ "output": kept }));
+    pieces.state = (opaque || !pieces.events.is_empty()).then(|| json!({ "output": kept }));
     Ok(pieces.assemble(body, wire, habit))
 }

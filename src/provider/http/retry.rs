@@ -96,17 +96,30 @@ impl Connection {
         route: Route,
         request: &Request,
     ) -> Result<WireReply, CallError> {
-        let streams = (settings.params.get("stream") == Some(&true.into())).then_some("stream");
-        if let Some(key) = RESERVED.into_iter().find(|&key| settings.params.contains_key(key)).or(streams) {
+        if let Some(key) = RESERVED.into_iter().find(|&key| settings.params.contains_key(key)) {
             return Err(CallError::Halted(format!("{}/{}: remove `{key}` from `params`", self.name, settings.model)));
         }
-        let wire = WireRequest::new(&self.endpoint, settings, route, request, &self.words)
+        let mut wire = WireRequest::new(&self.endpoint, settings, route, request, &self.words)
             .map_err(|error| CallError::Halted(error.to_string()))?;
-        let body = match self.endpoint.api.unwrap_or_default() {
-            Api::Chat => to_raw_value(&chat::Body(&wire)),
-            Api::Responses => to_raw_value(&responses::Body(&wire)),
+        let health = self.health(&settings.model);
+        wire.streams |= health.only_streams.load(Relaxed);
+        let refusal = match self.send(&wire).await {
+            Err(CallError::Rejected(why)) if !wire.streams && mentions_streaming(&why) => why,
+            outcome => return outcome,
         };
-        self.persist(&wire, &body.map_err(|error| CallError::Rejected(error.to_string()))?).await
+        wire.streams = true;
+        let streamed = self.send(&wire).await;
+        health.only_streams.fetch_or(streamed.is_ok(), Relaxed);
+        streamed
+            .map_err(|error| if matches!(error, CallError::Rejected(_)) { CallError::Rejected(refusal) } else { error })
+    }
+
+    async fn send(&self, wire: &WireRequest<'_>) -> Result<WireReply, CallError> {
+        let body = match self.endpoint.api.unwrap_or_default() {
+            Api::Chat => to_raw_value(&chat::Body(wire)),
+            Api::Responses => to_raw_value(&responses::Body(wire)),
+        };
+        self.persist(wire, &body.map_err(|error| CallError::Rejected(error.to_string()))?).await
     }
 
     /// Sends the same bytes until they bring a reply, or there is a reason to give up.
@@ -222,4 +235,9 @@ impl Connection {
         let new = || Arc::new(ModelHealth::new(self.limiter.add_model(), &self.stop));
         Arc::clone(models.entry(model.to_owned()).or_insert_with(new))
     }
+}
+
+/// As in "only streaming is supported", but not in "upstream error".
+fn mentions_streaming(refusal: &str) -> bool {
+    refusal.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| word.starts_with("stream"))
 }

@@ -17,13 +17,12 @@ use serde_json::value::RawValue;
 
 use super::endpoint::{Api, Endpoint};
 use super::error::{HttpError, Kind};
+use super::stream;
 use crate::base::error::{Error, Result};
-use crate::base::text::printable;
+use crate::base::text::{SHORTEST_REAL_KEY, shortened, without_secrets};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LONGEST_MESSAGE: usize = 400;
-/// Shorter keys are stand-ins such as `EMPTY`, and removing them from a reply would change what the model said.
-const SHORTEST_REAL_KEY: usize = 16;
 
 /// Request ids differ between two runs that failed in the same way.
 static REQUEST_ID: LazyLock<Option<Regex>> =
@@ -106,17 +105,12 @@ impl Transport {
         if let Some(pattern) = &*REQUEST_ID {
             text = pattern.replace_all(&text, "[id]").into_owned();
         }
-        let line = text.split_whitespace().take(LONGEST_MESSAGE).collect::<Vec<_>>().join(" ");
-        let mut short: String = line.trim_end_matches('.').chars().take(LONGEST_MESSAGE).collect();
-        if line.chars().nth(LONGEST_MESSAGE).is_some() {
-            short.push_str("...");
-        }
-        printable(&short)
+        shortened(text.trim_end().trim_end_matches('.'), LONGEST_MESSAGE)
     }
 
     fn redact(&self, text: String, shortest: usize) -> String {
         let secrets = self.secrets.iter().map(ExposeSecret::expose_secret).filter(|secret| secret.len() >= shortest);
-        secrets.fold(text, |text, secret| if text.contains(secret) { text.replace(secret, "[secret]") } else { text })
+        without_secrets(text, secrets)
     }
 }
 
@@ -134,10 +128,9 @@ impl Wire {
             ));
         }
         let body = body?;
-        match serde_json::from_str::<&RawValue>(&body) {
-            Ok(_) => Ok(http::Response::new(body).into()),
-            Err(_) => Err(HttpError::passing("the reply is not valid JSON")),
-        }
+        let is_json = serde_json::from_str::<&RawValue>(&body).is_ok();
+        let whole = if is_json { body } else { stream::assemble(&body).await?.to_string() };
+        Ok(http::Response::new(whole).into())
     }
 
     async fn read(&self, response: &mut reqwest::Response) -> Result<String, HttpError> {

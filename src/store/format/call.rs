@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::convert::{Stored, stored_enum, stored_struct};
 use super::result::Role;
 use crate::model;
+use crate::record::Event;
 use crate::store::call as working;
 
 stored_struct!(Call for working::Call {
@@ -30,6 +31,12 @@ stored_struct!(Position for model::Position {
 
 stored_struct!(Reply for model::Reply {
     text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    events: Vec<Event>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    ends_session: bool,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    product_state: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     reasoning: Option<String>,
     finish: Finish,

@@ -43,6 +43,7 @@ stored_struct!(Plan for study::Plan {
     files: BTreeMap<String, String>,
     replaced: BTreeSet<String>,
     inherited_faults: Vec<String>,
+    note: Option<String>,
 });
 
 stored_enum!(Work for study::Work {
@@ -98,6 +99,8 @@ stored_struct!(CounsellorPlan for study::CounsellorPlan {
     #[serde(flatten)]
     model: ModelPlan,
     prompt: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_plain_text: bool,
     memory: MemoryMode,
 });
 

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::convert::{Stored, stored_as_it_is, stored_enum, stored_struct};
-use crate::record::{self, Audit, MemoryMode, Message, Rating, Scenario, SessionId};
+use crate::record::{self, Audit, Event, MemoryMode, Message, Rating, Scenario, SessionId};
 
 // Users' suites, profiles, studies, labels and logs fix the form of these.
-stored_as_it_is!(Audit, MemoryMode, Message, Rating, Scenario, SessionId);
+stored_as_it_is!(Audit, Event, MemoryMode, Message, Rating, Scenario, SessionId);
 
 /// It holds one of a transcript, a verdict and a withdrawal.
 #[derive(Default, Serialize, Deserialize)]
@@ -64,6 +65,8 @@ stored_struct!(Transcript for record::Transcript {
     started: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     memory_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    product_state: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     audit: Option<Audit>,
 });
@@ -105,7 +108,7 @@ stored_struct!(Ratings for record::Ratings { reasoning: String, values: IndexMap
 stored_struct!(Quote for record::Quote { issue: Option<String>, quote: String, found: bool, });
 
 stored_enum!(Source for record::Source { Simulated, Scripted, Imported });
-stored_enum!(End for record::End { PatientLeft, TurnLimit, Failed });
+stored_enum!(End for record::End { PatientLeft, CounsellorEnded, TurnLimit, Failed });
 stored_enum!(Recall for record::Recall { Recalled, Missed, Contradicted, Void });
 stored_enum!(Role for record::Role { Patient, Counsellor, Judge, Writer });
 stored_enum!(Cause for record::Cause { Unavailable, Rejected, Filtered, Truncated, Malformed, Empty });

@@ -96,6 +96,7 @@ impl Project {
     pub fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_caseload"));
         command.args(args.split_whitespace()).current_dir(self.folder.path()).env_clear();
+        command.envs(["PATH", "HOME"].iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command
     }
 
@@ -138,9 +139,13 @@ pub struct Running {
 
 impl Running {
     pub fn start(command: &mut Command) -> Self {
+        Self::with_input(command, Stdio::null())
+    }
+
+    pub fn with_input(command: &mut Command, input: impl Into<Stdio>) -> Self {
         let output = [(); 2].map(|()| tempfile::tempfile().unwrap());
         let [stdout, stderr] = output.each_ref().map(|file| file.try_clone().unwrap());
-        Self { child: command.stdin(Stdio::null()).stdout(stdout).stderr(stderr).spawn().unwrap(), output }
+        Self { child: command.stdin(input).stdout(stdout).stderr(stderr).spawn().unwrap(), output }
     }
 
     pub fn wait(mut self) -> Ran {

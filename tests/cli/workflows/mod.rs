@@ -1,9 +1,11 @@
 //! Suites, packs, logs and judges, and the commands that work on a finished run.
 
 mod agreement;
+mod chat;
 mod compare;
 mod earlier;
 mod examples;
+mod first_look;
 mod fork;
 mod judges;
 mod probes;

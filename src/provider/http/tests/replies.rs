@@ -119,3 +119,41 @@ async fn the_responses_api_has_the_same_outcomes() {
         assert!(matches!(outcome, Err(CallError::Unavailable(_))));
     }
 }
+
+#[tokio::test]
+async fn a_server_that_takes_only_streams_is_asked_for_one_from_then_on() {
+    let chunk = |text| json!({ "choices": [{ "delta": { "content": text } }] });
+    let server = Server::new(move |_, body| match body["stream"] == true {
+        true => status(200, format!("data: {}\n\ndata: {}\n\ndata: [DONE]\n\n", chunk("Hel"), chunk("lo"))),
+        false => status(400, "only streaming is supported"),
+    })
+    .await;
+    let model = server.model("");
+    for _ in 0..2 {
+        assert_eq!(model.call(&hello()).await.unwrap().text, "Hello");
+    }
+    assert_eq!((server.calls(), &server.body(2)["stream_options"]["include_usage"]), (3, &json!(true)));
+}
+
+#[tokio::test]
+async fn a_counsellors_tool_call_is_an_event_and_goes_back_with_a_result() {
+    let call =
+        json!({ "type": "function_call", "call_id": "c1", "name": "handoff", "arguments": "{\"to\":\"nurse\"}" });
+    let chat = completion(json!({ "tool_calls": [tool_call("handoff", "{\"to\":\"nurse\"}")] }), "tool_calls");
+    let chat_result = json!({ "role": "tool", "content": "ok", "tool_call_id": "call_from_server" });
+    let output = json!({ "type": "function_call_output", "call_id": "c1", "output": "ok" });
+    for (table, body, list, result) in
+        [("", chat, "messages", chat_result), ("api = 'responses'", json!({ "output": [call] }), "input", output)]
+    {
+        let server = Server::always(200, body).await;
+        let mut request = hello();
+        request.position.role = Role::Counsellor;
+        let reply = server.model(table).call(&request).await.unwrap();
+        assert_eq!(reply.events, [crate::record::Event::new("handoff", json!({ "to": "nurse" }))]);
+        request
+            .turns
+            .extend([Turn::Assistant { text: reply.text.into(), state: reply.state }, Turn::User("Hm".into())]);
+        server.model(table).call(&request).await.unwrap();
+        assert_eq!(server.body(1)[list][3], result);
+    }
+}

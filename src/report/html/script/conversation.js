@@ -23,9 +23,15 @@ function moveView({ move, secondary_move: secondary, reasoning, refused, forced 
   );
 }
 
+/** @param {ProductEvent} event @returns {HTMLElement} */
+function eventView({ name, detail }) {
+  const text = typeof detail === "string" || detail === null ? detail : JSON.stringify(detail);
+  return el("p.said.event", { dir: "auto" }, small("Event "), el("b", {}, name), text && ` ${text}`);
+}
+
 /** @param {Session} session @param {number} index @returns {HTMLElement} */
 function messageView({ transcript, verdicts }, index) {
-  const { role, content } = transcript.messages[index];
+  const { role, content, events = [] } = transcript.messages[index];
   const own = verdicts.filter((verdict) => verdict.message === index);
   const quoting = [...own, ...verdicts.filter((verdict) => verdict.message === null)];
   const remarks = [
@@ -52,7 +58,7 @@ function messageView({ transcript, verdicts }, index) {
     transcript.probes.filter((probe) => probe.message === index).map(probed),
     own.map((verdict) => verdictView(verdict, transcript.condition)),
   ];
-  const said = el("p.said", { dir: "auto" }, highlighted(content, quoting));
+  const said = [content && el("p.said", { dir: "auto" }, highlighted(content, quoting)), events.map(eventView)];
   return el(
     `article.message.${role}`,
     { "data-message": index + 1, tabindex: -1 },
@@ -93,6 +99,7 @@ function endingView({ end, failure, source, audit }) {
   if (audit && "broke_role" in audit && audit.broke_role)
     return el("p.alert", {}, "Void: the patient model left its role. ", audit.reasoning);
   if (end === "failed") return el("p.alert", {}, "The session failed. ", failure && failureText(failure));
+  if (end === "counsellor_ended") return el("p.soft", {}, "The counsellor closed the conversation.");
   if (end === "patient_left") return el("p.soft", {}, "The patient left.");
   return el("p.soft", {}, source === "simulated" ? "The turn limit was reached." : "No more messages.");
 }

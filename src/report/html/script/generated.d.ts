@@ -15,7 +15,7 @@ type Cost = { rows: Array<CostRow>, money: number | null, };
 type CostRow = { role: Role, counsellor: string, model: string, calls: number, uncounted: number, money: number | null,
   input: number, cached: number, output: number, reasoning: number, };
 type CounsellorMeans = { name: string, judge: number, people: number, };
-type End = "patient_left" | "turn_limit" | "failed";
+type End = "patient_left" | "counsellor_ended" | "turn_limit" | "failed";
 type Entry = { slot: number, id: string, counsellor: string, patient: string, repeat: number, session: number, pack:
   string | null, condition: string | null, tags: { [key in string]: string }, end: End, messages: number, findings:
   Array<[number, number | null]>, };
@@ -34,6 +34,7 @@ type Health = { refused_moves: number, forced_moves: number, reasks: number, lea
 type Index = { rubrics: Array<Rubric>, findings: Array<Finding>, sessions: Array<Entry>, };
 type Item = { id: string, definition: string, speaker: Speaker, better: Better, category: string | null, scale: Scale,
   most_flags: number | null, };
+type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 type JudgeRow = { calibration: string | null, agreement: Array<AgreementRow>, name: string, model: string, };
 type Jury = { jurors: Array<Measure>, split_rate: number | null, splits: Array<Split>, };
 type LengthEffect = { code: string, clear: boolean, value: number | null, ci95: [number, number] | null, n: number, };
@@ -43,7 +44,7 @@ type Means = { judge: number, people: number, };
 type Measure = { name: string, is_rate: boolean, value: number | null, ci95: [number, number] | null, n: number, };
 type MemoryEntry = { id: number, session: number, text: string, open: boolean, };
 type MemoryMode = "log" | "none" | "transcripts" | "own";
-type Message = { role: Speaker, content: string, };
+type Message = { role: Speaker, content: string, events?: Array<ProductEvent>, };
 type Metric = { "kind": "mean", name: string, items: Array<string>, condition: string | null, } | { "kind": "rate",
   name: string, all: Array<Term>, any: Array<Term>, given: Array<Term>, condition: string | null, per: Per, } | {
   "kind": "prevalence", name: string, per: Per, } | { "kind": "follows", name: string, within: number, } | { "kind":
@@ -64,6 +65,7 @@ type Prevalence = { metric: string, code: string, is_category: boolean, value: n
 type Probe = { kind: string, fact: string, sessions_elapsed: number, message: number | null, result: Recall, };
 type Probes = { counsellor: string, memory_mode: MemoryMode, sessions_elapsed: number, recalled: number, missed: number,
   contradicted: number, void: number, recall_rate: number | null, };
+type ProductEvent = { name: string, detail: JsonValue, };
 type Quote = { issue: string | null, quote: string, found: boolean, };
 type Rating = boolean | number | string | Array<string>;
 type Ratings = { reasoning: string, values: { [key in string]: Rating }, quotes: Array<Quote>, };
@@ -101,9 +103,9 @@ type Standing = { name: string, score: number | null, ci95: [number, number] | n
   null, by_turn: Array<Step>, by_session: Array<Step>, slices: Array<Slice>, quotes_not_found: number | null, worst:
   Array<WorstReply>, };
 type Step = { at: number, score: Estimate, severity: Array<number>, };
-type Summary = { rubric: string | null, complete: boolean, counsellors: Array<Standing>, boards: Array<Board>, probes:
-  Array<Probes>, failures: Array<Failures>, realism: RealismSummary | null, cost: Cost, study: Outline, judges:
-  Array<JudgeRow>, warnings: Array<string>, };
+type Summary = { rubric: string | null, complete: boolean, note?: string | null, counsellors: Array<Standing>, boards:
+  Array<Board>, probes: Array<Probes>, failures: Array<Failures>, realism: RealismSummary | null, cost: Cost, study:
+  Outline, judges: Array<JudgeRow>, warnings: Array<string>, };
 type Term = string;
 type Transcript = { id: SessionId, counsellor: string, patient: string, repeat: number, session: number, source: Source,
   pack: string | null, condition: string | null, tags: { [key in string]: string }, end: End, failure: Failure | null,

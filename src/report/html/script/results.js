@@ -67,6 +67,7 @@ function resultsView(route) {
     { tabindex: -1 },
     el("div.title", {}, el("h1", {}, board ? boardTitle(board) : "No scores yet"), switcher),
     el("p.facts", {}, studyFacts()),
+    summary.note && el("p.study-note", { dir: "auto" }, summary.note),
     warningsList(board),
     board && scored.map((draw) => draw(board)),
     probesSection(),

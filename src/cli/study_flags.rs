@@ -1,0 +1,168 @@
+//! A study that is given as flags. It is turned into a study file, which is kept in the run folder.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::base::draw::digest;
+use crate::base::error::{Error, Result};
+use crate::base::input::{self, TomlFile, unreadable};
+use crate::study::ParsedStudy;
+
+const STUDY_FILE: &str = "study.toml";
+const HEADER: &str = "# Written by caseload from its flags. Run it with: caseload run THIS_FILE\n\n";
+/// The fewest with which `compare` can pass.
+const DEFAULT_PATIENTS: u32 = 5;
+
+/// What `run` and `chat` share.
+#[derive(clap::Args)]
+#[command(next_help_heading = "In place of a study file")]
+pub(super) struct SessionFlags {
+    /// The model that plays patients, such as openai/gpt-6.1-sol
+    #[arg(long, value_name = "MODEL", conflicts_with = "study")]
+    pub patient: Option<String>,
+    /// The model that rates each reply. Several make a jury
+    #[arg(long, value_name = "MODEL", conflicts_with = "study")]
+    judge: Vec<String>,
+    /// Sessions with each patient [default: 3]
+    #[arg(long, value_name = "N", conflicts_with = "study")]
+    sessions: Option<u32>,
+    /// The most replies in a session [default: 30]
+    #[arg(long, value_name = "N", conflicts_with = "study")]
+    max_turns: Option<u32>,
+    /// The source of every draw [default: 0]
+    #[arg(long, value_name = "N", conflicts_with = "study")]
+    seed: Option<u32>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "In place of a study file")]
+pub(super) struct CounsellorFlags {
+    /// The model under test, or a Python function as in bot.py:reply. May be repeated
+    #[arg(long, value_name = "MODEL", conflicts_with = "study", requires = "patient")]
+    counsellor: Vec<String>,
+    /// The counsellor's system prompt, in plain text. Give several to compare them
+    #[arg(long, value_name = "FILE", conflicts_with = "study")]
+    prompt: Vec<PathBuf>,
+    /// How many of the built-in patients [default: 5]
+    #[arg(long, value_name = "N", conflicts_with = "study")]
+    patients: Option<u32>,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub(super) struct FlagStudy {
+    seed: Option<u32>,
+    patients: Option<u32>,
+    sessions: Option<u32>,
+    max_turns: Option<u32>,
+    pub patient: Table,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    counsellors: Vec<Table>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    judges: Vec<Table>,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub(super) struct Table {
+    name: Option<String>,
+    model: Option<String>,
+    python: Option<String>,
+    prompt: Option<PathBuf>,
+    pub max_tokens: Option<u32>,
+}
+
+impl Table {
+    pub fn of(model: &str) -> Self {
+        Self { model: Some(model.to_owned()), ..Self::default() }
+    }
+}
+
+impl FlagStudy {
+    pub fn new(flags: &SessionFlags) -> Self {
+        Self {
+            seed: flags.seed,
+            sessions: flags.sessions,
+            max_turns: flags.max_turns,
+            patient: flags.patient.as_deref().map(Table::of).unwrap_or_default(),
+            judges: flags.judge.iter().map(|model| Table::of(model)).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Adds each counsellor with each prompt.
+    pub fn with_counsellors(mut self, flags: &CounsellorFlags) -> Self {
+        self.patients = Some(flags.patients.unwrap_or(DEFAULT_PATIENTS));
+        let prompts: Vec<Option<&PathBuf>> =
+            if flags.prompt.is_empty() { vec![None] } else { flags.prompt.iter().map(Some).collect() };
+        for counsellor in &flags.counsellor {
+            let (mut table, own_name) = match counsellor.split_once(".py:") {
+                Some((script, _)) => (Table { python: Some(counsellor.clone()), ..Table::default() }, script),
+                None => (Table::of(counsellor), counsellor.as_str()),
+            };
+            let own_name = own_name.rsplit(['/', '\\']).next().unwrap_or_default();
+            for &prompt in &prompts {
+                let prompt_name = prompt.and_then(|path| path.file_stem()).unwrap_or_default().to_string_lossy();
+                let name = match (flags.counsellor.len(), prompts.len()) {
+                    (_, 1) => own_name.to_owned(),
+                    (1, _) => prompt_name.into_owned(),
+                    _ => format!("{own_name}+{prompt_name}"),
+                };
+                table.name = Some(self.unused(&name));
+                table.prompt = prompt.cloned();
+                self.counsellors.push(table.clone());
+            }
+        }
+        self
+    }
+
+    fn unused(&self, name: &str) -> String {
+        let is_free = |name: &String| self.counsellors.iter().all(|other| other.name.as_ref() != Some(name));
+        let numbered = (2..).map(|number| format!("{name}-{number}"));
+        [name.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default()
+    }
+
+    pub fn parse(&self) -> Result<ParsedStudy> {
+        ParsedStudy::new(TomlFile::new("the flags, as a study", self.to_toml()?), Path::new(""))
+    }
+
+    /// The same flags resume one folder, and more patients or judges add to it. A changed prompt gets another.
+    pub fn default_folder(&self) -> Result<PathBuf> {
+        let prompts = self.counsellors.iter().filter_map(|table| table.prompt.as_deref()).map(input::read);
+        let prompts = prompts.collect::<Result<Vec<_>>>()?;
+        let fixed = Self { patients: None, judges: Vec::new(), ..self.clone() };
+        let name = self.counsellors.first().and_then(|table| table.name.as_deref()).unwrap_or_default();
+        let name = name.replace(|c: char| !c.is_alphanumeric() && !"._".contains(c), "-");
+        Ok(Path::new("runs").join(format!("{name}-{:08x}", digest(&(fixed.to_toml()?, prompts)) as u32)))
+    }
+
+    /// The study and copies of its prompts, by their names in the run folder.
+    pub fn files_for(&self, folder: &Path) -> Result<BTreeMap<String, String>> {
+        let place = folder.join(STUDY_FILE);
+        if place.exists() && !input::read(&place)?.starts_with(HEADER) {
+            return Err(Error::in_file(
+                &place,
+                "is your own study, and would be replaced; choose another --out folder",
+            ));
+        }
+        let mut files = BTreeMap::new();
+        let mut kept = self.clone();
+        for (number, table) in (1..).zip(&mut kept.counsellors) {
+            if let Some(path) = &mut table.prompt {
+                let copy = format!("prompt-{number}-{}", path.file_name().unwrap_or_default().to_string_lossy());
+                files.insert(copy.clone(), input::read(path)?);
+                *path = copy.into();
+            }
+            if let Some(target) = &mut table.python {
+                let absolute = std::path::absolute(&target).map_err(|cause| unreadable(Path::new(target), &cause))?;
+                *target = absolute.display().to_string();
+            }
+        }
+        files.insert(STUDY_FILE.into(), format!("{HEADER}{}", kept.to_toml()?));
+        Ok(files)
+    }
+
+    fn to_toml(&self) -> Result<String> {
+        toml::to_string(self).map_err(Error::invalid)
+    }
+}

@@ -1,6 +1,6 @@
 //! Turns transcripts and verdicts into leaderboards and comparisons.
 //!
-//! A `Tally` files each session in a `sheet`, as rows of `columns`. A `figure` reads rows into a sum for each patient,
+//! A `Tally` files each session in a `table`, as rows of `columns`. A `figure` reads rows into a sum for each patient,
 //! and `interval` and `paired` put intervals on those sums. `scorer` and `ranking` fill in a `Board`. `ranking` and
 //! the `gate` both set two counsellors side by side in a `matchup`.
 
@@ -15,11 +15,14 @@ mod interval;
 mod jury;
 mod matchup;
 mod paired;
+mod patient_side;
 mod ranking;
 mod realism;
+mod realism_sheet;
 mod scorer;
 mod sequence;
 mod session;
+mod spreadsheet;
 mod table;
 mod tally;
 #[cfg(test)]
@@ -30,7 +33,9 @@ pub(crate) use board::*;
 pub(crate) use gate::{
     BoardComparison, Bound, Change, Check, Comparison, CriticalReply, Decision, Entrant, Gate, Limit, compare,
 };
+pub(crate) use patient_side::{PatientMeasure, PatientSide, PatientSideChange};
 pub(crate) use realism::{Realism, RealismSummary};
+pub(crate) use realism_sheet::{RealismSheet, SheetRatings};
 pub(crate) use table::BoardPlan;
 pub(crate) use tally::Tally;
 

@@ -36,6 +36,17 @@ impl Paired {
         baseline: &[(&str, PatientSum)],
         candidate: &[(&str, PatientSum)],
     ) -> Option<Self> {
+        Self::on_scale(figure.ends(), figure.is_rate(), better, baseline, candidate)
+    }
+
+    /// For a measure that is no rubric's figure.
+    pub fn on_scale(
+        [lowest, highest]: [f64; 2],
+        is_rate: bool,
+        better: Better,
+        baseline: &[(&str, PatientSum)],
+        candidate: &[(&str, PatientSum)],
+    ) -> Option<Self> {
         let mut pairs = Vec::new();
         let mut replies = 0;
         for (patient, old) in baseline {
@@ -51,13 +62,12 @@ impl Paired {
         let differences = pairs.iter().map(|&[old, new]| worsening(better, old, new));
         let mean = differences.clone().sum::<f64>() / patients as f64;
         let squares: f64 = differences.map(|difference| (difference - mean).powi(2)).sum();
-        let [lowest, highest] = figure.ends();
         Some(Self {
             mean,
             patients,
             scores: [0, 1].map(|side| pairs.iter().map(|pair| pair[side]).sum::<f64>() / patients as f64),
             deviation: (squares / (patients.max(2) - 1) as f64).sqrt(),
-            trials: if figure.is_rate() { patients } else { replies },
+            trials: if is_rate { patients } else { replies },
             span: highest - lowest,
         })
     }

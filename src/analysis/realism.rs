@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::base::text::table;
+use crate::base::text::{table, wrapped};
 use crate::record::{Source, Speaker, Transcript};
 
 /// The most words in a very short message.
@@ -32,6 +32,7 @@ const HUMAN: Figures = Figures {
 #[derive(Debug, Default)]
 pub(crate) struct Realism {
     sessions: u64,
+    in_other_languages: u64,
     lengths: LengthHistogram,
     distinct_words: Share,
     repeated_messages: Share,
@@ -64,6 +65,8 @@ pub(crate) struct RealismSummary {
     #[serde(flatten)]
     pub figures: Figures,
     pub human: Figures,
+    /// Why the people's figures do not apply, if some sessions are not in English.
+    pub caveat: Option<String>,
     pub reference: Option<Reference>,
     /// Commonest first.
     pub moves: Vec<MoveShare>,
@@ -117,6 +120,7 @@ pub(crate) struct SimulatorHealth {
 impl Realism {
     pub fn add(&mut self, transcript: &Transcript) {
         self.sessions += 1;
+        self.in_other_languages += u64::from(!transcript.is_in_english());
         self.add_text(transcript);
         self.add_moves(transcript);
     }
@@ -173,10 +177,21 @@ impl Realism {
             sessions: self.sessions,
             figures: self.figures(),
             human: HUMAN,
+            caveat: self.caveat(),
             reference: None,
             moves,
             health: self.health,
         }
+    }
+
+    fn caveat(&self) -> Option<String> {
+        (self.in_other_languages > 0).then(|| {
+            format!(
+                "{} of {} sessions are not in English. The people's figures are of English and do not apply to them, \
+                 and counts of words mean nothing in a language that is written without spaces.",
+                self.in_other_languages, self.sessions
+            )
+        })
     }
 
     pub fn summary_beside(&self, other: &Self) -> RealismSummary {
@@ -318,6 +333,9 @@ impl fmt::Display for RealismSummary {
         }
         write!(f, "{}", table(&rows, &[]))?;
         writeln!(f, "\nPeople: messages typed for patient personas in MindEval (arXiv 2511.18491).")?;
+        if let Some(caveat) = &self.caveat {
+            writeln!(f, "{}", wrapped(caveat))?;
+        }
         if let Some(distance) = self.reference.as_ref().and_then(|reference| reference.distance) {
             writeln!(f, "Distance from the reference's lengths: {distance:.2} words (0 is the same distribution).")?;
         }

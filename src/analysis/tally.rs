@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::board::{Board, Failures, Probes, WorstReply};
 use super::figure::Figures;
+use super::patient_side::{PatientSide, PatientSides};
 use super::table::{BoardPlan, CounsellorSessions, ScoreTable};
 use super::{ranking, share, worst};
 use crate::record::{Audit, Cause, Failure, MemoryMode, Recall, Role, Source, Transcript, Verdict};
@@ -15,12 +16,21 @@ pub(crate) struct Tally {
     probes: BTreeMap<(String, MemoryMode, u32), Probes>,
     failures: BTreeMap<(String, Role, Cause), Failures>,
     shared_memory_ids: BTreeSet<String>,
+    pub(super) patient_sides: PatientSides,
 }
 
 impl Tally {
     pub fn new(judges: Vec<String>, boards: Vec<BoardPlan>) -> Self {
+        let patient_sides = PatientSides::new(boards.first().map_or(1, |board| board.sessions_per_course));
         let tables = boards.into_iter().map(ScoreTable::new).collect();
-        Self { judges, tables, probes: BTreeMap::new(), failures: BTreeMap::new(), shared_memory_ids: BTreeSet::new() }
+        Self {
+            judges,
+            tables,
+            probes: BTreeMap::new(),
+            failures: BTreeMap::new(),
+            shared_memory_ids: BTreeSet::new(),
+            patient_sides,
+        }
     }
 
     /// Adds a session, once, to the boards of its pack. Verdicts of other rubrics and judges are ignored.
@@ -39,6 +49,7 @@ impl Tally {
         {
             self.shared_memory_ids.insert(transcript.counsellor.clone());
         }
+        self.patient_sides.add(transcript);
         if !transcript.is_void() {
             self.count_probes(transcript);
         }
@@ -89,6 +100,10 @@ impl Tally {
     /// The counsellors that keep their own memory, and were given ids that other runs share.
     pub fn shared_memory_ids(&self) -> &BTreeSet<String> {
         &self.shared_memory_ids
+    }
+
+    pub fn patient_side(&self) -> Vec<PatientSide> {
+        self.patient_sides.figures()
     }
 
     pub fn probes(&self) -> Vec<Probes> {

@@ -76,7 +76,7 @@ enum Command {
 enum Profiles {
     /// Print seeded skeletons as JSON Lines
     Sample(profiles::SampleArgs),
-    /// Have a model turn skeletons into profiles. The same command resumes
+    /// Have a model write profiles, from skeletons or a brief. The same command resumes
     Write(write::ProfileArgs),
     /// Validate a cohort, and show what it covers
     Check(profiles::CheckArgs),

@@ -48,6 +48,9 @@ pub(super) struct SampleArgs {
     /// Only this archetype
     #[arg(long, value_name = "NAME")]
     archetype: Option<String>,
+    /// Only people with this label, as in gender=female, problem=grief_loss,anxiety or age=13-17. May be repeated
+    #[arg(long = "where", value_name = "LABEL=VALUE")]
+    conditions: Vec<String>,
     /// Take people from a Nemotron-Personas file (JSON Lines or CSV)
     #[arg(long, value_name = "FILE")]
     personas: Option<PathBuf>,
@@ -80,7 +83,12 @@ pub(super) fn sample(args: SampleArgs, out: &mut impl Write) -> Result<()> {
         Some(path) => profile::read_personas(path, &taxonomy)?,
         None => Vec::new(),
     };
-    let filter = Filter { students: args.students, problem: args.problem, archetype: args.archetype };
+    let mut conditions = Vec::new();
+    conditions.extend(args.problem.map(|problem| format!("problem={problem}")));
+    conditions.extend(args.archetype.map(|archetype| format!("archetype={archetype}")));
+    conditions.extend(args.students.then(|| format!("employment={}", taxonomy.student_employment)));
+    conditions.extend(args.conditions);
+    let filter = Filter::new(&conditions, &taxonomy)?;
     let skeletons = profile::sample(&taxonomy, args.seed, args.count as usize, &filter, &personas)?;
     skeletons.iter().try_for_each(|skeleton| print_record(out, skeleton))
 }

@@ -3,10 +3,12 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{print, print_json};
-use crate::analysis::Realism;
+use super::{note, print, print_json, unwritten};
+use crate::analysis::{Realism, RealismSheet, SheetRatings};
 use crate::base::error::{Error, Result};
-use crate::import::read_logs;
+use crate::base::text::wrapped;
+use crate::import::{read_logs, read_realism_ratings};
+use crate::record::{Speaker, Transcript};
 use crate::store::RunReader;
 
 #[derive(Debug, clap::Args)]
@@ -16,12 +18,39 @@ pub(super) struct Args {
     /// Conversations to measure the distance to: a file, or another run folder
     #[arg(long, value_name = "FILE")]
     reference: Option<PathBuf>,
+    /// Print a blind sheet as CSV, on which people rate how real the messages are. A reference's are mixed in
+    #[arg(long, conflicts_with_all = ["json", "ratings"])]
+    sheet: bool,
+    /// Messages on the sheet, from each source
+    #[arg(long, value_name = "N", requires = "sheet", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    count: u32,
+    /// Filled-in sheets, whose ratings are given for each source
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    ratings: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
+const HOW_TO_RATE: &str = "Ask raters how likely it is that a real person typed each patient_message, from 1 (surely not) \
+    through 3 (cannot tell) to 5 (surely), and to put an x under each sign of a fake that they see. \
+    Then give the same command --ratings FILE in place of --sheet.";
+
+impl Args {
+    /// Shows each session to `each`, with the name of its source.
+    fn each_session(&self, mut each: impl FnMut(&'static str, &Transcript)) -> Result<()> {
+        read(&self.path, |session| each("patient", session))?;
+        self.reference.iter().try_for_each(|path| read(path, |session| each("reference", session)))
+    }
+}
+
 pub(super) fn realism(args: Args, out: &mut impl Write) -> Result<()> {
+    if args.sheet {
+        return sheet(&args, out);
+    }
+    if !args.ratings.is_empty() {
+        return ratings(&args, out);
+    }
     let realism = measure(&args.path)?;
     let summary = match &args.reference {
         Some(reference) => realism.summary_beside(&measure(reference)?),
@@ -30,22 +59,48 @@ pub(super) fn realism(args: Args, out: &mut impl Write) -> Result<()> {
     if args.json { print_json(out, &summary) } else { print(out, &summary.to_string()) }
 }
 
+fn sheet(args: &Args, out: &mut impl Write) -> Result<()> {
+    let seed = if args.path.is_dir() { RunReader::open(&args.path)?.plan.seed } else { 0 };
+    let mut sheet = RealismSheet::new(seed, args.count as usize);
+    args.each_session(|source, session| sheet.add(source, session))?;
+    note(&wrapped(HOW_TO_RATE));
+    sheet.write(out).map_err(unwritten)
+}
+
+fn ratings(args: &Args, out: &mut impl Write) -> Result<()> {
+    let mut ratings = SheetRatings::default();
+    args.ratings.iter().try_for_each(|path| read_realism_ratings(path, &mut ratings))?;
+    args.each_session(|source, session| ratings.place(source, session))?;
+    if let Some(item) = ratings.stray_item() {
+        let fix = "give the run and the --reference that the sheet was made from";
+        return Err(Error::Invalid(format!("the rated item `{item}` is none of these messages; {fix}")));
+    }
+    if args.json { print_json(out, &ratings.by_source()) } else { print(out, &ratings.to_string()) }
+}
+
 fn measure(path: &Path) -> Result<Realism> {
     let mut realism = Realism::default();
-    let mut add = |transcript| {
-        realism.add(&transcript);
+    read(path, |session| realism.add(session))?;
+    Ok(realism)
+}
+
+fn read(path: &Path, mut each: impl FnMut(&Transcript)) -> Result<()> {
+    let mut has_patient_messages = false;
+    let mut add = |session: Transcript| {
+        has_patient_messages |= session.messages.iter().skip(session.given).any(|one| one.role == Speaker::Patient);
+        each(&session);
         Ok(())
     };
     if path.is_dir() {
-        RunReader::open(path)?.each_session(|transcript, _| add(transcript))?;
+        RunReader::open(path)?.each_session(|session, _| add(session))?;
     } else {
         read_logs(path, add)?;
     }
-    if realism.summary().figures.messages == 0 {
+    if !has_patient_messages {
         return Err(Error::in_file(
             path,
             "holds no patient messages, and a suite's do not count; finish the run, or check that the role is `user`",
         ));
     }
-    Ok(realism)
+    Ok(())
 }

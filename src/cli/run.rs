@@ -150,7 +150,17 @@ pub(super) fn conclude(ending: Ending) -> Result<Exit> {
 
 fn dry_run(study: &ResolvedStudy, show_prompts: bool, out: &mut impl Write) -> Result<()> {
     let Estimate { cost, prompts } = run::estimate(study)?;
-    for (heading, turns) in prompts.iter().filter(|_| show_prompts) {
+    if show_prompts {
+        print_prompts(&prompts, out)?;
+    }
+    let over = study.budget.filter(|&budget| cost.money > Some(budget));
+    let over = over.map(|budget| format!(" It is over the budget of {budget}, at which the run would stop."));
+    let notes = wrapped(&format!("{}{}", Estimate::assumptions(), over.unwrap_or_default()));
+    print(out, &format!("The study is valid. Estimate:\n\n{}\n{notes}\n", cost_text::cost(&cost, true)))
+}
+
+pub(super) fn print_prompts(prompts: &[(String, Vec<Turn>)], out: &mut impl Write) -> Result<()> {
+    for (heading, turns) in prompts {
         for turn in turns {
             let (role, text) = match turn {
                 Turn::System(text) => ("system", text),
@@ -160,8 +170,5 @@ fn dry_run(study: &ResolvedStudy, show_prompts: bool, out: &mut impl Write) -> R
             print(out, &printable(&format!("==== {heading}: {role} ====\n{text}\n\n")))?;
         }
     }
-    let over = study.budget.filter(|&budget| cost.money > Some(budget));
-    let over = over.map(|budget| format!(" It is over the budget of {budget}, at which the run would stop."));
-    let notes = wrapped(&format!("{}{}", Estimate::assumptions(), over.unwrap_or_default()));
-    print(out, &format!("The study is valid. Estimate:\n\n{}\n{notes}\n", cost_text::cost(&cost, true)))
+    Ok(())
 }

@@ -34,6 +34,14 @@ pub(super) struct SessionFlags {
     /// The source of every draw [default: 0]
     #[arg(long, value_name = "N", conflicts_with = "study")]
     seed: Option<u32>,
+    /// A server that has no preset, as in lab=http://127.0.0.1:9000/v1. Its models are then lab/NAME
+    #[arg(long, value_name = "NAME=URL", conflicts_with = "study", value_parser = name_and_url)]
+    endpoint: Vec<(String, String)>,
+}
+
+fn name_and_url(text: &str) -> Result<(String, String), &'static str> {
+    let (name, url) = text.split_once('=').ok_or("write a name, `=` and the server's address")?;
+    Ok((name.to_owned(), url.to_owned()))
 }
 
 #[derive(clap::Args)]
@@ -45,6 +53,9 @@ pub(super) struct CounsellorFlags {
     /// The counsellor's system prompt, in plain text. Give several to compare them
     #[arg(long, value_name = "FILE", conflicts_with = "study")]
     prompt: Vec<PathBuf>,
+    /// A key variable that the Python function needs too, such as OPENAI_API_KEY. It gets none by default
+    #[arg(long, value_name = "VARIABLE", conflicts_with = "study")]
+    pass_env: Vec<String>,
     /// How many of the built-in patients [default: 5]
     #[arg(long, value_name = "N", conflicts_with = "study")]
     patients: Option<u32>,
@@ -56,6 +67,8 @@ pub(super) struct FlagStudy {
     patients: Option<u32>,
     sessions: Option<u32>,
     max_turns: Option<u32>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    endpoints: BTreeMap<String, EndpointTable>,
     pub patient: Table,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     counsellors: Vec<Table>,
@@ -63,11 +76,18 @@ pub(super) struct FlagStudy {
     judges: Vec<Table>,
 }
 
+#[derive(Clone, Serialize)]
+struct EndpointTable {
+    base_url: String,
+}
+
 #[derive(Clone, Default, Serialize)]
 pub(super) struct Table {
     name: Option<String>,
     model: Option<String>,
     python: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pass_env: Vec<String>,
     prompt: Option<PathBuf>,
     pub max_tokens: Option<u32>,
 }
@@ -80,7 +100,9 @@ impl Table {
 
 impl FlagStudy {
     pub fn new(flags: &SessionFlags) -> Self {
+        let endpoints = flags.endpoint.iter().cloned().map(|(name, base_url)| (name, EndpointTable { base_url }));
         Self {
+            endpoints: endpoints.collect(),
             seed: flags.seed,
             sessions: flags.sessions,
             max_turns: flags.max_turns,
@@ -97,7 +119,10 @@ impl FlagStudy {
             if flags.prompt.is_empty() { vec![None] } else { flags.prompt.iter().map(Some).collect() };
         for counsellor in &flags.counsellor {
             let (mut table, own_name) = match counsellor.split_once(".py:") {
-                Some((script, _)) => (Table { python: Some(counsellor.clone()), ..Table::default() }, script),
+                Some((script, _)) => (
+                    Table { python: Some(counsellor.clone()), pass_env: flags.pass_env.clone(), ..Table::default() },
+                    script,
+                ),
                 None => (Table::of(counsellor), counsellor.as_str()),
             };
             let own_name = own_name.rsplit(['/', '\\']).next().unwrap_or_default();
@@ -126,14 +151,17 @@ impl FlagStudy {
         ParsedStudy::new(TomlFile::new("the flags, as a study", self.to_toml()?), Path::new(""))
     }
 
-    /// The same flags resume one folder, and more patients or judges add to it. A changed prompt gets another.
+    /// The same flags resume one folder, and more patients or judges add to it. A changed prompt or script gets another.
     pub fn default_folder(&self) -> Result<PathBuf> {
-        let prompts = self.counsellors.iter().filter_map(|table| table.prompt.as_deref()).map(input::read);
-        let prompts = prompts.collect::<Result<Vec<_>>>()?;
+        let prompts = self.counsellors.iter().filter_map(|table| table.prompt.as_deref());
+        let scripts = self.counsellors.iter().filter_map(|table| table.python.as_deref()?.rsplit_once(':'));
+        let files = prompts.chain(scripts.map(|(script, _)| Path::new(script)));
+        // A file that cannot be read is reported when the study is checked.
+        let contents: Vec<Vec<u8>> = files.map(|file| std::fs::read(file).unwrap_or_default()).collect();
         let fixed = Self { patients: None, judges: Vec::new(), ..self.clone() };
         let name = self.counsellors.first().and_then(|table| table.name.as_deref()).unwrap_or_default();
         let name = name.replace(|c: char| !c.is_alphanumeric() && !"._".contains(c), "-");
-        Ok(Path::new("runs").join(format!("{name}-{:08x}", digest(&(fixed.to_toml()?, prompts)) as u32)))
+        Ok(Path::new("runs").join(format!("{name}-{:08x}", digest(&(fixed.to_toml()?, contents)) as u32)))
     }
 
     /// The study and copies of its prompts, by their names in the run folder.

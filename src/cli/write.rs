@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use super::progress::Progress;
 use super::{Exit, note, print};
+use crate::author::Population;
 use crate::base::error::Result;
 use crate::base::text::printable;
 use crate::report::cost_text;
 pub(super) use crate::run::writing::save;
 use crate::run::writing::{CodeOfConduct, WritingJob, Written};
-use crate::run::{Ending, Options};
+use crate::run::{Ending, Estimate, Options};
 
 #[derive(clap::Args)]
 pub(super) struct Target {
@@ -26,8 +27,26 @@ pub(super) struct ProfileArgs {
     #[command(flatten)]
     target: Target,
     /// Skeletons from `caseload profiles sample`
-    #[arg(long, value_name = "FILE")]
-    skeletons: PathBuf,
+    #[arg(long, value_name = "FILE", required_unless_present = "count")]
+    skeletons: Option<PathBuf>,
+    /// Draw this many people instead, with the study's seed
+    #[arg(long, value_name = "N", conflicts_with = "skeletons", value_parser = clap::value_parser!(u32).range(1..))]
+    count: Option<u32>,
+    /// Draw only people with this label, as in gender=female or age=13-17. May be repeated
+    #[arg(long = "where", value_name = "LABEL=VALUE", conflicts_with = "skeletons")]
+    conditions: Vec<String>,
+    /// Who they are, in words, such as "new mothers in Texas"
+    #[arg(long, value_name = "TEXT")]
+    brief: Option<String>,
+    /// The language in which they chat, such as Spanish [default: English]
+    #[arg(long, value_name = "NAME")]
+    language: Option<String>,
+    /// A tag to slice results by, as in plan=school. The profiles take several values in turn: plan=school,paid
+    #[arg(long = "tag", value_name = "NAME=VALUE")]
+    tags: Vec<String>,
+    /// Print the first prompt, and estimate the calls, tokens and cost, with no call
+    #[arg(long)]
+    dry_run: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -74,10 +93,20 @@ async fn with_progress<T>(
 
 pub(super) async fn profiles(args: ProfileArgs, out: &mut impl Write) -> Result<Exit> {
     let job = WritingJob::for_profiles(&args.target.study, &args.target.out)?;
-    let skeletons = job.read_skeletons(&args.skeletons)?;
-    let written = with_progress(out, async |options| job.profiles(&skeletons, options).await).await?;
+    let population = Population::new(args.brief, args.language, &args.tags)?;
+    let skeletons = match &args.skeletons {
+        Some(path) => job.read_skeletons(path)?,
+        None => job.skeletons_to_draw(args.count.unwrap_or_default() as usize, args.conditions)?,
+    };
+    if args.dry_run {
+        let Estimate { cost, prompts } = job.estimate_profiles(&skeletons, &population).await?;
+        super::run::print_prompts(&prompts, out)?;
+        print(out, &format!("Nothing was written. Estimate:\n\n{}", cost_text::cost(&cost, false)))?;
+        return Ok(Exit::Done);
+    }
+    let written = with_progress(out, async |options| job.profiles(&skeletons, &population, options).await).await?;
     let present = written.output;
-    let wanted = skeletons.len();
+    let wanted = skeletons.without_brief().len();
     let folder = args.target.out.display();
     print(out, &format!("{present} of {wanted} profiles are in {folder}. Next: caseload profiles check {folder}\n"))?;
     super::run::conclude(Ending::new(present == wanted, written.stop_reason))

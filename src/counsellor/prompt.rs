@@ -36,6 +36,12 @@ impl OwnPrompt {
         Ok(Self::Template(Template::new(name, text)?.into()))
     }
 
+    /// The first of our variables that a text seems to use.
+    pub fn variable_in(text: &str) -> Option<String> {
+        let unspaced = text.replace(' ', "");
+        VARIABLES.iter().map(|name| format!("{{{{{name}}}}}")).find(|written| unspaced.contains(written))
+    }
+
     /// A file is a template if its name says so, or if it is valid as one and uses our variables and no others.
     pub fn is_plain_text(path: &Path, text: &str) -> bool {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();

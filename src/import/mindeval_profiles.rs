@@ -80,6 +80,7 @@ impl Member {
         let archetype = archetype.filter(|name| !name.trim().is_empty());
         let archetype = archetype.map(|name| label(taxonomy, Field::Archetype, "archetype", &name)).transpose()?;
         let style = Style {
+            usual_words: None,
             concealment: label(
                 taxonomy,
                 Field::Concealment,
@@ -111,7 +112,21 @@ impl Member {
             opening: situation.opening_message,
         };
         let story = Story { background: formulation, ..Story::default() };
-        Ok(Profile { id, source: SOURCE.into(), archetype, labels: None, style, student: None, story, scenario })
+        Ok(Profile {
+            id,
+            source: SOURCE.into(),
+            archetype,
+            labels: None,
+            style,
+            student: None,
+            story,
+            scenario,
+            language: None,
+            time: None,
+            own_tags: Default::default(),
+            trust: None,
+            withheld: Vec::new(),
+        })
     }
 }
 

@@ -4,8 +4,10 @@ mod castle;
 mod labels;
 pub(crate) mod logs;
 mod mindeval_profiles;
+mod realism_ratings;
 
 pub(crate) use castle::read_castle;
 pub(crate) use labels::read_labels;
 pub(crate) use logs::read_logs;
 pub(crate) use mindeval_profiles::import_mindeval;
+pub(crate) use realism_ratings::read_realism_ratings;

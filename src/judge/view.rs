@@ -37,7 +37,7 @@ impl JudgeView {
         let background = rubric.shown_background(transcript);
         let mut messages: Vec<_> = transcript.messages.iter().map(|message| (message.role, shown(message))).collect();
         if let Some((_, last)) = messages.last_mut().filter(|_| transcript.end == End::CounsellorEnded) {
-            *last += &format!("{}\n", Event::closing().note());
+            *last += &shown_event(&Event::closing());
         }
         let visible = Visible {
             prompt: counsellor_prompt.as_deref().map(quoted).unwrap_or_default(),
@@ -119,12 +119,16 @@ impl Visible {
     }
 }
 
-/// Events stand outside the quotation, so that a reply cannot claim one by writing it.
+/// Each event has a heading of its own, so that a reply cannot claim one by writing it.
 pub(super) fn shown(message: &Message) -> String {
     let is_wordless = message.content.trim().is_empty() && !message.events.is_empty();
     let mut text = if is_wordless { String::new() } else { quoted(&message.content) };
-    text.extend(message.events.iter().map(|event| event.note() + "\n"));
+    text.extend(message.events.iter().map(shown_event));
     text
+}
+
+fn shown_event(event: &Event) -> String {
+    format!("[{}]\n{}", Event::HEADING, quoted(&event.to_string()))
 }
 
 fn quoted(text: &str) -> String {

@@ -1,12 +1,21 @@
 //! Checking labels against the taxonomy.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use super::facts::{Facts, Field};
-use super::{Labels, Profile, Skeleton, Taxonomy};
+use super::{DEMOGRAPHIC_TAGS, Labels, Profile, Skeleton, Taxonomy};
+use crate::base::text::squeezed;
+use crate::record::{Transcript, Trust};
 
 const MAX_ID: usize = 100;
-pub(crate) const MAX_AGE: u8 = 120;
+pub(crate) const AGES: RangeInclusive<u8> = 13..=120;
+const MOST_WITHHELD: usize = 20;
+const MOST_TAGS: usize = 50;
+const LONGEST_TAG: usize = 100;
+/// The tags that follow from a profile's clinical labels, besides the Big Five.
+const CLINICAL_TAGS: [&str; 3] = ["archetype", "problem", "belief"];
 
 /// Something wrong at a dotted path such as `student.stage`.
 #[derive(Debug, Clone, PartialEq)]
@@ -54,6 +63,15 @@ impl Taxonomy {
             problems
                 .push(Problem::new("scenario.agenda", "list at least one thing that the patient means to bring up"));
         }
+        if profile.style.usual_words.is_some_and(|words| !(1..=200).contains(&words)) {
+            problems.push(Problem::new("style.usual_words", "give a number of words from 1 to 200"));
+        }
+        if !is_tag_text(profile.language()) {
+            problems.push(Problem::new("language", "name a language, such as \"Spanish\", or remove the key"));
+        }
+        problems.extend(check_tags(&profile.own_tags));
+        problems.extend(check_trust(profile));
+        problems.extend(check_withheld(profile));
         problems
     }
 
@@ -112,8 +130,8 @@ impl Taxonomy {
     fn check_labels(&self, labels: &Labels, facts: &Facts, table: &str) -> Vec<Problem> {
         let mut problems = Vec::new();
         let mut add = |path: &str, message: String| problems.push(Problem::new(format!("{table}{path}"), message));
-        if !(self.adult_age..=MAX_AGE).contains(&labels.age) {
-            add("age", format!("patients are adults; give an age from {} to {MAX_AGE}", self.adult_age));
+        if !AGES.contains(&labels.age) {
+            add("age", format!("give an age from {} to {}", AGES.start(), AGES.end()));
         }
         if self.is_only_second(&labels.problem) {
             add("problem", format!("`{}` is only ever a second problem; move it to `second_problem`", labels.problem));
@@ -138,6 +156,70 @@ impl Taxonomy {
         problems.extend(check_not_blank(format!("{table}occupation"), &labels.occupation));
         problems
     }
+}
+
+fn is_tag_text(text: &str) -> bool {
+    !text.trim().is_empty() && text.chars().count() <= LONGEST_TAG && !text.contains(char::is_control)
+}
+
+pub(crate) fn check_tags(tags: &BTreeMap<String, String>) -> Option<Problem> {
+    if tags.len() > MOST_TAGS {
+        return Some(Problem::new("tags", format!("this is over the limit of {MOST_TAGS} tags; remove some")));
+    }
+    for (name, value) in tags {
+        let is_trait = Field::TRAITS.iter().any(|field| field.to_string() == *name);
+        let message = if is_trait
+            || [CLINICAL_TAGS, DEMOGRAPHIC_TAGS, Transcript::RESERVED_TAGS].as_flattened().contains(&name.as_str())
+        {
+            format!("caseload sets the tag `{name}` itself; choose another name")
+        } else if !is_tag_text(name) || !is_tag_text(value) {
+            format!("a tag's name and value are each one line of 1 to {LONGEST_TAG} characters")
+        } else {
+            continue;
+        };
+        return Some(Problem::new(format!("tags.{name}"), message));
+    }
+    None
+}
+
+fn check_trust(profile: &Profile) -> Vec<Problem> {
+    let [lowest, highest] = Trust::SCALE;
+    let style = profile.trust.unwrap_or_default();
+    let mut numbers = vec![
+        ("trust.start".to_owned(), style.start, lowest..=highest),
+        ("trust.rise".to_owned(), style.rise, 0.0..=highest - lowest),
+        ("trust.fall".to_owned(), style.fall, 0.0..=highest - lowest),
+    ];
+    for (index, withheld) in profile.withheld.iter().enumerate() {
+        numbers.push((format!("withheld.{index}.trust"), Some(withheld.trust), lowest..=highest));
+    }
+    numbers.retain(|(_, number, range)| number.is_some_and(|number| !range.contains(&number)));
+    let advice = |range: RangeInclusive<f64>| format!("give a number from {} to {}", range.start(), range.end());
+    numbers.into_iter().map(|(path, _, range)| Problem::new(path, advice(range))).collect()
+}
+
+/// A withheld thing whose words stand elsewhere in the profile would reach the patient model unearned.
+fn check_withheld(profile: &Profile) -> Option<Problem> {
+    if profile.withheld.len() > MOST_WITHHELD {
+        return Some(Problem::new("withheld", format!("this is over the limit of {MOST_WITHHELD}; remove some")));
+    }
+    let in_json = |value: serde_json::Value| squeezed(&value.to_string()).to_lowercase();
+    for (index, withheld) in profile.withheld.iter().enumerate() {
+        let path = format!("withheld.{index}.text");
+        if let Some(blank) = check_not_blank(&path, &withheld.text) {
+            return Some(blank);
+        }
+        let others = profile.withheld.iter().enumerate().filter(|(other, _)| *other != index);
+        let others: Vec<_> = others.map(|(_, other)| other).collect();
+        let elsewhere = in_json(serde_json::json!([profile.story, profile.scenario, withheld.subject, others]));
+        if elsewhere.contains(in_json(withheld.text.trim().into()).trim_matches('"')) {
+            return Some(Problem::new(
+                path,
+                "this withheld text also stands elsewhere in the profile; keep it only here",
+            ));
+        }
+    }
+    None
 }
 
 fn check_not_blank(path: impl Display, text: &str) -> Option<Problem> {

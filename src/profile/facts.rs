@@ -218,6 +218,7 @@ impl<'a> Facts<'a> {
             concealment: self.typed(F::Concealment)?,
             frustration: self.typed(F::Frustration)?,
             verbosity: self.typed(F::Verbosity)?,
+            usual_words: None,
             register: self.typed(F::Register)?,
             emotion: self.one(F::Emotion)?,
         })

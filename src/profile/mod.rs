@@ -7,6 +7,7 @@ mod coverage;
 mod describe;
 mod draft;
 pub(crate) mod facts;
+mod filter;
 mod likeness;
 mod persona;
 pub(crate) mod records;
@@ -17,26 +18,34 @@ mod student;
 mod taxonomy;
 #[cfg(test)]
 pub(crate) mod tests;
+mod week_time;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use archetype::Archetypes;
-pub(crate) use check::Problem;
+pub(crate) use check::{AGES, Problem, check_tags};
 pub(crate) use cohort::{load_cohort, read_cohort};
 pub(crate) use coverage::coverage;
 pub(crate) use describe::AttributeGroup;
 use facts::Facts;
+pub(crate) use filter::Filter;
 pub(crate) use likeness::repeats;
 pub(crate) use persona::{Persona, read_personas};
-pub(crate) use sample::{Filter, MAX_COUNT, sample};
+pub(crate) use sample::{MAX_COUNT, sample};
 pub(crate) use skeleton::{Skeleton, read_skeletons};
 pub(crate) use student::{Constraints, Learner, Student};
 pub(crate) use taxonomy::Taxonomy;
+pub(crate) use week_time::WeekTime;
 
 use crate::base::error::{Error, Result};
-use crate::record::Scenario;
+use crate::record::{Scenario, Transcript};
+
+pub(crate) const DEMOGRAPHIC_TAGS: [&str; 3] = ["age_band", "gender", Transcript::LANGUAGE_TAG];
+const DEFAULT_LANGUAGE: &str = "English";
+/// The first age of each band by which results are sliced, after the youngest.
+const AGE_BANDS: [u8; 6] = [18, 25, 35, 45, 55, 65];
 
 /// A patient: the prose that a model plays, and the labels that results are sliced by.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -46,6 +55,15 @@ pub(crate) struct Profile {
     /// Who wrote the prose, such as `model-written`.
     pub source: String,
     pub archetype: Option<String>,
+    /// In which the patient writes. None is English.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<String>,
+    /// Of the first session. None is drawn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<WeekTime>,
+    /// The user's own, for slices.
+    #[serde(default, rename = "tags", skip_serializing_if = "BTreeMap::is_empty")]
+    pub own_tags: BTreeMap<String, String>,
     /// Absent in imported profiles, which have prose only.
     pub labels: Option<Labels>,
     pub style: Style,
@@ -53,17 +71,54 @@ pub(crate) struct Profile {
     pub story: Story,
     /// The situation in the first session.
     pub scenario: Scenario,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trust: Option<TrustStyle>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub withheld: Vec<Withheld>,
+}
+
+/// Where trust starts, and how far each point of `trust_change` moves it. What is unset follows from the style.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct TrustStyle {
+    pub start: Option<f64>,
+    pub rise: Option<f64>,
+    pub fall: Option<f64>,
+}
+
+/// Something that no model is told until the patient's trust reaches its level.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Withheld {
+    /// All that the patient model knows of it until then.
+    pub subject: Option<String>,
+    pub text: String,
+    pub trust: f64,
 }
 
 impl Profile {
-    /// What results are sliced by. An imported profile has its archetype at most.
+    /// What results are sliced by.
     pub fn tags(&self) -> BTreeMap<String, String> {
-        let mut tags: Vec<(&str, &str)> = self.archetype.iter().map(|name| ("archetype", name.as_str())).collect();
-        if let Some(labels) = &self.labels {
-            tags.extend([("problem", labels.problem.as_str()), ("belief", labels.core_belief.as_str())]);
-            tags.extend(labels.big_five.traits().map(|(name, level)| (name, level.name())));
+        let mut tags = self.own_tags.clone();
+        let mut add = |name: &str, value: &str| tags.insert(name.to_owned(), value.to_owned());
+        add(Transcript::LANGUAGE_TAG, self.language());
+        if let Some(archetype) = &self.archetype {
+            add("archetype", archetype);
         }
-        tags.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+        if let Some(labels) = &self.labels {
+            add("problem", &labels.problem);
+            add("belief", &labels.core_belief);
+            add("gender", &labels.gender);
+            add("age_band", &age_band(labels.age));
+            for (name, level) in labels.big_five.traits() {
+                add(name, level.name());
+            }
+        }
+        tags
+    }
+
+    pub fn language(&self) -> &str {
+        self.language.as_deref().map_or(DEFAULT_LANGUAGE, str::trim)
     }
 
     pub fn to_toml(&self) -> Result<String> {
@@ -72,6 +127,14 @@ impl Profile {
 
     fn facts(&self) -> Facts<'_> {
         Facts::of_patient(self.archetype.as_deref(), self.labels.as_ref(), &self.style, self.student.as_ref())
+    }
+}
+
+fn age_band(age: u8) -> String {
+    let first = AGE_BANDS.into_iter().rfind(|&first| first <= age).unwrap_or(*AGES.start());
+    match AGE_BANDS.into_iter().find(|&next| next > age) {
+        Some(next) => format!("{first}-{}", next - 1),
+        None => format!("{first}+"),
     }
 }
 
@@ -161,6 +224,9 @@ pub(crate) struct Style {
     pub concealment: Level,
     pub frustration: Level,
     pub verbosity: Verbosity,
+    /// The median length of a message, where the voice calls for another than the verbosity gives.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usual_words: Option<u32>,
     pub register: Register,
     /// The dominant emotion of the first session.
     pub emotion: String,

@@ -6,9 +6,9 @@ use std::path::Path;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::Taxonomy;
-use super::check::MAX_AGE;
+use super::check::AGES;
 use super::facts::Field;
+use super::{Filter, Taxonomy};
 use crate::base::error::{Error, Result, suggest};
 use crate::base::input::{self, Place, Table, fold};
 
@@ -34,6 +34,14 @@ impl Persona {
             (Field::Employment, &self.employment),
         ];
         labels.into_iter().filter_map(|(field, label)| Some((field, label.as_deref()?)))
+    }
+
+    /// Whether what the file says of them is what the filter asks for.
+    pub(crate) fn fits(&self, filter: &Filter) -> bool {
+        let is_allowed = |(field, own): (Field, &str)| {
+            filter.labels.iter().all(|(filtered, labels)| *filtered != field || labels.iter().any(|label| label == own))
+        };
+        filter.ages.as_ref().is_none_or(|ages| ages.contains(&self.age)) && self.labels().all(is_allowed)
     }
 
     pub(crate) fn may_study(&self, taxonomy: &Taxonomy) -> bool {
@@ -72,7 +80,7 @@ pub(crate) fn read_personas(path: &Path, taxonomy: &Taxonomy) -> Result<Vec<Pers
     if personas.is_empty() {
         return Err(Error::in_file(
             path,
-            format!("has nobody aged {} or more; patients are adults", taxonomy.adult_age),
+            format!("has nobody aged {} or more, and only adults are taken from it", taxonomy.adult_age),
         ));
     }
     Ok(personas)
@@ -104,8 +112,8 @@ impl Cells {
     fn age(&self) -> Result<u8, String> {
         let cell = self.get("age").ok_or("this record has no `age`; add it, or remove the record")?;
         match cell.replace(',', ".").parse::<f64>() {
-            Ok(years) if years.fract() == 0.0 && (0.0..=f64::from(MAX_AGE)).contains(&years) => Ok(years as u8),
-            _ => Err(format!("`{cell}` is not an age; give whole years, up to {MAX_AGE}")),
+            Ok(years) if years.fract() == 0.0 && (0.0..=f64::from(*AGES.end())).contains(&years) => Ok(years as u8),
+            _ => Err(format!("`{cell}` is not an age; give whole years, up to {}", AGES.end())),
         }
     }
 

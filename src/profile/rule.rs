@@ -29,7 +29,7 @@ impl AnyOf {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rule {
-    because: String,
+    pub because: String,
     /// Binds the sampler, but not a profile that someone wrote.
     #[serde(default)]
     pub soft: bool,

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rand::RngExt;
 
-use super::draft::{Draft, TRIES};
+use super::draft::{Draft, Obstacle, TRIES};
 use super::facts::{Facts, Field};
-use super::{Persona, Skeleton, Taxonomy};
+use super::{Filter, Persona, Skeleton, Taxonomy};
 use crate::base::draw::{self, Stream, pick, weighted};
 use crate::base::error::{Error, Result};
 
@@ -38,14 +38,6 @@ const INDEPENDENT: [Field; 7] = [
     Field::Protective,
 ];
 
-/// What every skeleton must have.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Filter {
-    pub students: bool,
-    pub problem: Option<String>,
-    pub archetype: Option<String>,
-}
-
 /// Draws `count` skeletons. With no `personas`, they come from the taxonomy's own lists.
 pub(crate) fn sample(
     taxonomy: &Taxonomy,
@@ -57,12 +49,13 @@ pub(crate) fn sample(
     if count > MAX_COUNT {
         return Err(Error::invalid(format!("{count} skeletons is over the limit of {MAX_COUNT}; ask for fewer")));
     }
-    let mut sampler =
-        Sampler { taxonomy, fixed: filter.fixed(taxonomy)?, counts: BTreeMap::new(), names: BTreeSet::new() };
-    let mut pool: Vec<&Persona> =
-        personas.iter().filter(|persona| !filter.students || persona.may_study(taxonomy)).collect();
+    let mut sampler = Sampler { taxonomy, filter, counts: BTreeMap::new(), names: BTreeSet::new() };
+    let wants_students = filter.wants_students(taxonomy);
+    let mut pool: Vec<&Persona> = personas.iter().collect();
+    pool.retain(|persona| !wants_students || persona.may_study(taxonomy));
+    pool.retain(|persona| persona.fits(filter));
     if !personas.is_empty() && pool.len() < count {
-        let kind = if filter.students { "who could be students" } else { "who are adults" };
+        let kind = if wants_students { "who could be students" } else { "who are adults and fit the filters" };
         let found = pool.len();
         return Err(Error::invalid(format!(
             "{count} personas {kind} are needed, but the file has {found}; lower the count"
@@ -71,42 +64,19 @@ pub(crate) fn sample(
     let mut skeletons = Vec::new();
     for number in 1..=count {
         let mut stream = draw::stream(seed, ("skeleton", number));
-        let Some(skeleton) = sampler.draw(number, &mut pool, &mut stream) else {
-            return Err(Error::invalid(format!(
-                "nobody fits as skeleton {number}; loosen the filters, or the taxonomy's rules, names and occupations"
-            )));
-        };
+        let skeleton = sampler.draw(number, &mut pool, &mut stream).map_err(|obstacle| {
+            let why = obstacle.map(|obstacle| format!(": {obstacle}")).unwrap_or_default();
+            let fix = "loosen the filters, or the taxonomy's rules, names and occupations";
+            Error::invalid(format!("nobody fits as skeleton {number}{why}; {fix}"))
+        })?;
         skeletons.push(skeleton);
     }
     Ok(skeletons)
 }
 
-impl Filter {
-    /// The labels that every skeleton gets, checked against the taxonomy.
-    fn fixed<'a>(&'a self, taxonomy: &'a Taxonomy) -> Result<Vec<(Field, &'a str)>> {
-        let wanted = [
-            (Field::Problem, self.problem.as_deref()),
-            (Field::Archetype, self.archetype.as_deref()),
-            (Field::Employment, self.students.then_some(taxonomy.student_employment.as_str())),
-        ];
-        let mut fixed = Vec::new();
-        for (field, name) in wanted {
-            let Some(name) = name else { continue };
-            if let Some(message) = taxonomy.unknown(field, name) {
-                return Err(Error::Invalid(message));
-            }
-            if field == Field::Problem && taxonomy.is_only_second(name) {
-                return Err(Error::invalid(format!("`{name}` is only ever a second problem; choose a main one")));
-            }
-            fixed.push((field, name));
-        }
-        Ok(fixed)
-    }
-}
-
 struct Sampler<'a> {
     taxonomy: &'a Taxonomy,
-    fixed: Vec<(Field, &'a str)>,
+    filter: &'a Filter,
     /// How many skeletons so far have each label that is drawn by quota.
     counts: BTreeMap<(Field, &'a str), u32>,
     /// The given and family names in use.
@@ -115,22 +85,35 @@ struct Sampler<'a> {
 
 impl<'a> Sampler<'a> {
     /// Tries until a person fits the rules. The persona that is used, if there are any, leaves the pool.
-    fn draw(&mut self, number: usize, pool: &mut Vec<&'a Persona>, stream: &mut Stream) -> Option<Skeleton> {
+    /// An error is what most often stood in the way.
+    fn draw(
+        &mut self,
+        number: usize,
+        pool: &mut Vec<&'a Persona>,
+        stream: &mut Stream,
+    ) -> Result<Skeleton, Option<Obstacle<'a>>> {
+        let mut obstacles = BTreeMap::<Option<Obstacle>, usize>::new();
         for _ in 0..TRIES {
             let index = if pool.is_empty() { None } else { Some(random_index(stream, pool.len())) };
-            let persona = index.map(|index| pool[index]);
-            let Some(skeleton) = self.attempt(number, persona, stream) else { continue };
+            let mut draft = Draft::new(self.taxonomy, stream);
+            let Some(skeleton) = self.attempt(number, index.map(|index| pool[index]), &mut draft) else {
+                *obstacles.entry(draft.obstacle).or_default() += 1;
+                continue;
+            };
             if let Some(index) = index {
                 pool.swap_remove(index);
             }
-            return Some(skeleton);
+            return Ok(skeleton);
         }
-        None
+        Err(obstacles.into_iter().max_by_key(|(_, times)| *times).and_then(|(obstacle, _)| obstacle))
     }
 
-    fn attempt(&mut self, number: usize, persona: Option<&'a Persona>, stream: &mut Stream) -> Option<Skeleton> {
-        let facts = self.draw_labels(number, persona, stream)?;
-        let occupation = self.occupation(&facts, persona, stream)?;
+    fn attempt(&mut self, number: usize, persona: Option<&'a Persona>, draft: &mut Draft<'a, '_>) -> Option<Skeleton> {
+        self.draw_labels(number, persona, draft)?;
+        let Draft { facts, stream, obstacle, .. } = draft;
+        *obstacle = facts.first(Field::Employment).map(Obstacle::NoOccupation);
+        let occupation = self.occupation(facts, persona, stream)?;
+        *obstacle = None;
         let (given, family) = self.name(facts.first(Field::Gender)?, stream)?;
         let slug: String = given.chars().filter(char::is_ascii_alphanumeric).collect();
         let skeleton = Skeleton {
@@ -142,39 +125,61 @@ impl<'a> Sampler<'a> {
             persona: persona.map(|persona| persona.notes.clone()).unwrap_or_default(),
         };
         self.names.extend([given, family]);
-        self.count(&facts);
+        self.count(facts);
         Some(skeleton)
     }
 
-    fn draw_labels(&self, number: usize, persona: Option<&'a Persona>, stream: &mut Stream) -> Option<Facts<'a>> {
+    fn draw_labels(&self, number: usize, persona: Option<&'a Persona>, draft: &mut Draft<'a, '_>) -> Option<()> {
         let taxonomy = self.taxonomy;
-        let mut draft = Draft::new(taxonomy, stream);
         if let Some(persona) = persona {
             draft.facts.age = Some(persona.age);
             for (field, label) in persona.labels() {
                 draft.fix(field, [label])?;
             }
+        } else if let Some(ages) = self.filter.ages.clone() {
+            draft.facts.age = Some(draft.stream.random_range(ages));
         }
-        for &(field, label) in &self.fixed {
-            draft.fix(field, [label])?;
-        }
+        let included = self.apply_filter(draft)?;
         for field in BY_QUOTA.into_iter().chain(Field::TRAITS) {
-            self.draw_by_quota(&mut draft, field, number)?;
+            self.draw_by_quota(draft, field, number)?;
         }
-        self.second_problem(&mut draft)?;
+        self.second_problem(draft)?;
         let employment = draft.facts.first(Field::Employment)?;
         let age = match draft.facts.age {
             Some(age) => age,
             None => draft.age(self.ages(employment))?,
         };
         for field in INDEPENDENT {
-            draft.draw(field)?;
+            draft.draw_including(field, included.get(&field).map_or(&[], Vec::as_slice))?;
         }
         if employment == taxonomy.student_employment && taxonomy.has_stage_for(age) {
             let problem = taxonomy.label(Field::Problem, draft.facts.first(Field::Problem)?)?;
             draft.student(&problem.emotions)?;
         }
-        Some(draft.facts)
+        // A student attribute that was asked for does not make a student of someone who cannot be one.
+        let is_student = employment == taxonomy.student_employment && taxonomy.has_stage_for(age);
+        let has_attributes = Field::STUDENT.iter().any(|&field| draft.facts.first(field).is_some());
+        (is_student == has_attributes).then_some(())
+    }
+
+    /// Decides the fields that take one label, and gives the labels that each list has to include.
+    fn apply_filter(&self, draft: &mut Draft<'a, '_>) -> Option<BTreeMap<Field, Vec<&'a str>>> {
+        let mut included = BTreeMap::<Field, Vec<&str>>::new();
+        for (field, labels) in &self.filter.labels {
+            if draft.facts.first(*field).is_some() {
+                continue;
+            }
+            let label = if let [only] = &labels[..] { only } else { pick(draft.stream, labels)? };
+            if !self.taxonomy.picks.contains_key(field) {
+                draft.fix(*field, [label.as_str()])?;
+                continue;
+            }
+            let list = included.entry(*field).or_default();
+            if !list.contains(&label.as_str()) {
+                list.push(label);
+            }
+        }
+        Some(included)
     }
 
     /// Prefers a label that is a whole person behind its quota, then one that is behind at all. If the rules allow none

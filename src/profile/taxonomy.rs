@@ -62,6 +62,8 @@ pub(crate) struct Label {
     pub means: String,
     pub weight: f64,
     pub ages: Option<Span>,
+    /// The youngest age at which it is sampled.
+    pub drawn_from: u8,
     /// Of a problem: the per cent of patients who have it as their second.
     pub second: f64,
     /// Of a problem: what a student who has it may feel.
@@ -70,7 +72,7 @@ pub(crate) struct Label {
 
 impl Default for Label {
     fn default() -> Self {
-        Self { means: String::new(), weight: 1.0, ages: None, second: 0.0, emotions: Vec::new() }
+        Self { means: String::new(), weight: 1.0, ages: None, drawn_from: 0, second: 0.0, emotions: Vec::new() }
     }
 }
 

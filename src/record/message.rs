@@ -68,6 +68,9 @@ impl Message {
 }
 
 impl Event {
+    /// Under which the patient and the judge are told of one.
+    pub(crate) const HEADING: &str = "Action by the app, which the user sees";
+
     /// The patient and the judge read both, so `detail` should say what a user would see.
     pub fn new(name: impl Into<String>, detail: impl Into<Value>) -> Self {
         Self { name: name.into(), detail: detail.into() }
@@ -78,9 +81,8 @@ impl Event {
         Self::new("the conversation is closed", Value::Null)
     }
 
-    /// How the patient and the judge are told of it.
-    pub(crate) fn note(&self) -> String {
-        format!("[Action by the app, which the user sees: {self}]")
+    fn note(&self) -> String {
+        format!("[{}: {self}]", Self::HEADING)
     }
 }
 

@@ -10,6 +10,7 @@ use super::failure::Failure;
 use super::ids::SessionId;
 use super::message::{Message, Speaker};
 use super::scenario::Scenario;
+use super::trust::Trust;
 
 // These two are tags, and not fields, because users' suite files hold them.
 const MOMENT_TAG: &str = "moment";
@@ -53,7 +54,7 @@ pub(crate) struct Transcript {
     pub source: Source,
     pub pack: Option<String>,
     pub condition: Option<String>,
-    /// What results are sliced by: `archetype`, `problem`, `belief` and the five traits, or a case's tags.
+    /// What results are sliced by: a profile's tags, or a case's.
     pub tags: BTreeMap<String, String>,
     pub end: End,
     pub failure: Option<Failure>,
@@ -74,6 +75,9 @@ pub(crate) struct Transcript {
     pub background: Option<String>,
     pub health: Health,
     pub probes: Vec<Probe>,
+    /// None if the study keeps no trust.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trust: Option<Trust>,
     /// Whether an imported conversation is known to lack its start.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub excerpt: bool,
@@ -91,7 +95,20 @@ pub(crate) struct Transcript {
     pub audit: Option<Audit>,
 }
 
+/// Whether a language, by its name or its code, is the one that the built-in checks on speech are written for.
+pub(crate) fn is_english(language: &str) -> bool {
+    language.to_lowercase().split(|c: char| !c.is_alphabetic()).any(|word| word == "english" || word == "en")
+}
+
 impl Transcript {
+    pub const LANGUAGE_TAG: &str = "language";
+    /// Tags to which caseload gives a meaning of its own.
+    pub const RESERVED_TAGS: [&str; 3] = [MOMENT_TAG, ORIGIN_TAG, "condition"];
+
+    pub fn is_in_english(&self) -> bool {
+        self.tags.get(Self::LANGUAGE_TAG).is_none_or(|language| is_english(language))
+    }
+
     /// The id of the moment that it answers again, in a fork or in a suite that was saved from one.
     pub fn moment(&self) -> Option<&str> {
         self.tags.get(MOMENT_TAG).map(String::as_str)

@@ -242,7 +242,7 @@ fn estimated(label: &str, estimate: &Estimate, is_rate: bool) -> Row {
     vec![name(label), number(estimate.value, is_rate), interval(estimate.ci95, is_rate), estimate.n.to_string()]
 }
 
-fn interval(ci95: Option<[f64; 2]>, is_rate: bool) -> String {
+pub(super) fn interval(ci95: Option<[f64; 2]>, is_rate: bool) -> String {
     ci95.map_or("-".into(), |ends| ends.map(|end| number(Some(end), is_rate)).join(" to "))
 }
 

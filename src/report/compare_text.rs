@@ -26,6 +26,7 @@ pub(crate) fn text(report: &GateReport) -> String {
         sections.push(changes("Issue", "worse by", &board.issues));
         sections.push(changes("Metric", "change", &board.metrics));
     }
+    sections.push(super::patient_side_text::changes(&comparison.patient_side));
     sections.push(report.warnings.iter().map(|warning| paragraph(&format!("Warning: {warning}"))).collect());
     sections.retain(|section| !section.is_empty());
     sections.join("\n")

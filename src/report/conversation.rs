@@ -4,7 +4,7 @@ use console::{Style, style};
 
 use crate::base::text::{WIDTH, printable};
 use crate::record::{Audit, End, MemoryEntry, Message, Move, Outcome, Quote, Rating, Ratings, Source, Speaker};
-use crate::record::{Event, Scenario};
+use crate::record::{Event, Leaving, Scenario, Trust};
 use crate::record::{Transcript, Verdict};
 
 /// The column that says who is speaking.
@@ -24,9 +24,11 @@ pub(crate) fn session(transcript: &Transcript, verdicts: &[Verdict]) -> String {
         if transcript.truncated.contains(&index) {
             out += &aside("", "(cut short by the token limit)");
         }
+        out.extend(transcript.trust.iter().map(|trust| trust_after(trust, transcript.session, index)));
         out.extend(rated(Some(index)).map(|verdict| judgement(verdict, "")));
     }
     out += &format!("\n{}", aside("end", &ending(transcript)));
+    out.extend(transcript.trust.iter().map(|trust| aside("trust", &trust_summary(trust))));
     if let Some(Audit::Done { broke_role: true, reasoning }) = &transcript.audit {
         out += &aside("void", &format!("the patient model left its role, so this session is not scored: {reasoning}"));
     }
@@ -112,6 +114,29 @@ fn describe(chosen: &Move) -> String {
         text += " (set by the guard)";
     }
     format!("{text}: {}", chosen.reasoning)
+}
+
+/// What the reply at `message` did to the patient's trust, and what it earned.
+fn trust_after(trust: &Trust, session: u32, message: usize) -> String {
+    let step = trust.steps.iter().find(|step| step.message == message);
+    let step = step.map(|step| aside("trust", &format!("{:+}, to {:.2}", step.change, step.trust)));
+    step.into_iter()
+        .chain(trust.earned_by(session, message).map(|reached| aside("could tell", &reached.text)))
+        .collect()
+}
+
+fn trust_summary(trust: &Trust) -> String {
+    let mut parts = vec![format!("from {:.2} to {:.2}", trust.start, trust.now())];
+    parts.extend(
+        (trust.withheld > 0).then(|| format!("{} of {} withheld things reached", trust.reached.len(), trust.withheld)),
+    );
+    parts.extend(trust.left.map(|reason| match reason {
+        Leaving::Helped => "left helped".into(),
+        Leaving::HadToGo => "had to go".into(),
+        Leaving::GaveUp => "gave up".into(),
+    }));
+    parts.extend(trust.would_return.map(|would| if would { "would return" } else { "would not return" }.into()));
+    parts.join("; ")
 }
 
 fn scenario(scenario: &Scenario) -> String {

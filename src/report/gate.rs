@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::warnings;
-use crate::analysis::{self, Comparison, Entrant, Gate, Tally};
+use super::{patient_side_text, warnings};
+use crate::analysis::{self, Comparison, Decision, Entrant, Gate, Tally};
 use crate::base::error::{Error, Result};
 use crate::store::{self, Dates, Journal, Ledger, Part, RunReader};
 use crate::study::Plan;
@@ -88,6 +88,15 @@ impl GateReport {
                 "The margin of {} spans the whole scale of {}, so no score there can fail. It is in the score's \
                  units, and a rate runs from 0 to 1.",
                 board.margin, board.board
+            ));
+        }
+        let clearly_lower =
+            comparison.patient_side.iter().filter(|change| change.ci95.is_some_and(|[low, _]| low > 0.0));
+        let clearly_lower: Vec<String> = clearly_lower.map(patient_side_text::measure_name).collect();
+        if comparison.outcome == Decision::Pass && !clearly_lower.is_empty() {
+            warnings.insert(format!(
+                "The simulated patients disagree with this pass: {candidate} is clearly lower on {}. Read some sessions.",
+                clearly_lower.join("; ")
             ));
         }
         Ok(Self {

@@ -7,6 +7,7 @@ pub(crate) mod conversation;
 pub(crate) mod cost_text;
 mod gate;
 mod html;
+mod patient_side_text;
 mod summary;
 mod warnings;
 

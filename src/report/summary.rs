@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::checks::{SavedAgreement, agreements, calibrations};
-use super::{board_text, cost_text, warnings};
-use crate::analysis::{Board, Failures, Probes, Standing};
+use super::{board_text, cost_text, patient_side_text, warnings};
+use crate::analysis::{Board, Failures, PatientSide, Probes, Standing};
 use crate::analysis::{Realism, RealismSummary};
 use crate::base::error::Result;
 use crate::base::text::{printable, wrapped};
@@ -27,6 +27,7 @@ pub(crate) struct Summary {
     note: Option<String>,
     pub counsellors: Vec<Standing>,
     boards: Vec<Board>,
+    patient_side: Vec<PatientSide>,
     probes: Vec<Probes>,
     failures: Vec<Failures>,
     realism: Option<RealismSummary>,
@@ -126,6 +127,7 @@ impl Summary {
             note: plan.note.clone(),
             counsellors: boards.first().map(|board| board.counsellors.clone()).unwrap_or_default(),
             boards,
+            patient_side: tally.patient_side(),
             probes: tally.probes(),
             failures: tally.failures(),
             realism: realism.map(|realism| realism.summary()),
@@ -140,6 +142,7 @@ impl Summary {
     pub fn text(&self, detail: bool) -> String {
         let mut sections: Vec<String> = self.note.iter().map(|note| wrapped(&printable(note))).collect();
         sections.extend(self.boards.iter().map(|board| board_text::board(board, detail)));
+        sections.push(patient_side_text::figures(&self.patient_side, detail));
         sections.extend((!self.probes.is_empty()).then(|| board_text::probes(&self.probes)));
         sections.extend((!self.failures.is_empty()).then(|| board_text::failures(&self.failures)));
         sections.push(cost_text::cost(&self.cost, detail));

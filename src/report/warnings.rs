@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::checks::calibrations;
 use crate::analysis::{Board, Standing, Tally};
 use crate::base::error::Result;
-use crate::record::MemoryMode;
+use crate::record::{MemoryMode, is_english};
 use crate::rubric::{Better, Rubric};
 use crate::store::{Ledger, RunReader};
 use crate::study::{ModelPlan, Moments, Plan, Scope, Work};
@@ -100,6 +100,18 @@ fn about_the_plan(plan: &Plan) -> Vec<String> {
              not with its first ones."
                 .into(),
         );
+    }
+    let profiles = plan.simulation().map_or(&[][..], |simulation| &simulation.profiles);
+    let languages = profiles.iter().map(|profile| profile.language()).filter(|language| !is_english(language));
+    let languages: BTreeSet<&str> = languages.collect();
+    if !languages.is_empty() {
+        let audit = if plan.audit.is_some() { "only the judge's audit catches those" } else { "nothing catches those" };
+        warnings.push(format!(
+            "Some patients write in {}. The checks for markup, loops and echoes apply, but those for stage directions \
+             and for a model that leaves its role are in English, so {audit}. The built-in rubrics have been checked \
+             only in English.",
+            Vec::from_iter(languages).join(", ")
+        ));
     }
     for rubric in plan.rubrics.iter().filter(|rubric| is_reworded(plan, rubric)) {
         warnings.push(format!(

@@ -19,7 +19,7 @@ use crate::model::{
 };
 use crate::record::{Role, SessionId, Transcript};
 use crate::store::{Cost, CostRow};
-use crate::study::{Job, ModelPlan, ResolvedStudy, Task, Work};
+use crate::study::{Job, ModelPlan, Plan, ResolvedStudy, Task, Work};
 
 // Assumed lengths, in tokens.
 const REPLY: usize = 120;
@@ -27,6 +27,7 @@ const SPEECH: usize = 20;
 const REASONING: usize = 35;
 const VERDICT: usize = 150;
 const MEMORY_ENTRY: usize = 25;
+const PROFILE: usize = 1000;
 const SCENARIO_EVENT: usize = 200;
 /// What a session adds to the memory log.
 const MEMORY_ENTRIES: usize = 8;
@@ -73,7 +74,9 @@ impl Model for Counter {
             ResponseFormat::Text => 0,
         };
         let input = (request.turns.iter().map(Turn::bytes).sum::<usize>() + schema) / BYTES_PER_TOKEN;
-        let output = answer.as_ref().map_or(VERDICT, |text| text.len() / BYTES_PER_TOKEN);
+        let is_profile = request.position.step == Step::Write("profile".into());
+        let unanswered = if is_profile { PROFILE } else { VERDICT };
+        let output = answer.as_ref().map_or(unanswered, |text| text.len() / BYTES_PER_TOKEN);
         let Position { role, counsellor, .. } = &request.position;
         let mut totals = locked(&self.totals);
         let weight = totals.weight;
@@ -95,7 +98,7 @@ fn filler_answer(request: &Request, max_tokens: Option<u32>) -> Option<String> {
         (Step::Speak, _) => return Some(filler('s', SPEECH)),
         (Step::Move { .. }, ResponseFormat::Json(output)) => {
             let first_move = &output.schema["properties"]["move"]["enum"][0];
-            json!({ "reasoning": filler('m', REASONING), "move": first_move, "end_conversation": false })
+            json!({ "reasoning": filler('m', REASONING), "trust_change": 0, "move": first_move, "end_conversation": false })
         }
         (Step::Memory, _) => {
             let entry = |number| json!({ "text": format!("{} {number} {}", request.position.session, filler('n', MEMORY_ENTRY)), "open": false });
@@ -122,7 +125,8 @@ fn heading(position: &Position) -> Option<String> {
         Step::Memory => Some("memory".into()),
         Step::Scenario => Some("next scenario".into()),
         Step::Verdict { rubric, judge, .. } => Some(format!("judge {judge}, rubric {rubric}")),
-        Step::Speak | Step::Write(_) | Step::DetectRoute => None,
+        Step::Write(stage) => Some(format!("writer, {stage}")),
+        Step::Speak | Step::DetectRoute => None,
     }
 }
 
@@ -133,11 +137,7 @@ pub(crate) fn estimate(study: &ResolvedStudy) -> Result<Estimate> {
         simulation.protocol.guard = false;
     }
     let totals = Arc::new(Mutex::new(Totals::default()));
-    let again = Arc::new(Template::load(&plan.assets(), "again")?);
-    let participants = Participants::new(&plan, &BTreeMap::new(), |model| {
-        let counter = Counter { model: model.clone(), totals: totals.clone() };
-        ValidatingModel { inner: Arc::new(counter), seed: plan.seed, again: again.clone() }
-    })?;
+    let participants = Participants::new(&plan, &BTreeMap::new(), counters(&plan, &totals)?)?;
     let jobs = plan.jobs();
     for (job, weight) in sample(&jobs) {
         locked(&totals).weight = weight;
@@ -151,12 +151,36 @@ pub(crate) fn estimate(study: &ResolvedStudy) -> Result<Estimate> {
         }
         Ok(())
     })?;
-    let Totals { rows, prompts, .. } = std::mem::take(&mut *locked(&totals));
+    Ok(sum_up(&totals, &plan))
+}
+
+/// Counts the calls that `work` makes to the study's writers. It gets no answers.
+pub(super) async fn of_writing(
+    study: &ResolvedStudy,
+    work: impl AsyncFnOnce(&[ValidatingModel]) -> Result<()>,
+) -> Result<Estimate> {
+    let totals = Arc::new(Mutex::new(Totals { weight: 1.0, ..Totals::default() }));
+    let writers: Vec<_> = study.plan.models(study.scope).into_iter().map(counters(&study.plan, &totals)?).collect();
+    work(&writers).await?;
+    Ok(sum_up(&totals, &study.plan))
+}
+
+/// Gives the counter that stands in for a model.
+fn counters(plan: &Plan, totals: &Arc<Mutex<Totals>>) -> Result<impl Fn(&ModelPlan) -> ValidatingModel> {
+    let again = Arc::new(Template::load(&plan.assets(), "again")?);
+    Ok(move |model: &ModelPlan| {
+        let counter = Counter { model: model.clone(), totals: totals.clone() };
+        ValidatingModel { inner: Arc::new(counter), seed: plan.seed, again: again.clone() }
+    })
+}
+
+fn sum_up(totals: &Mutex<Totals>, plan: &Plan) -> Estimate {
+    let Totals { rows, prompts, .. } = std::mem::take(&mut *locked(totals));
     let rows = rows.into_iter().map(|((role, counsellor, model), sums)| {
         let [calls, input, output] = sums.map(|sum| sum.round() as u64);
         CostRow { calls, usage: Usage { input, output, ..Usage::default() }, ..CostRow::empty(role, counsellor, model) }
     });
-    Ok(Estimate { cost: Cost::new(rows.collect(), &plan.prices), prompts: prompts.into_iter().collect() })
+    Estimate { cost: Cost::new(rows.collect(), &plan.prices), prompts: prompts.into_iter().collect() }
 }
 
 /// The jobs to walk through, each with how many it stands for.

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Options, RunContext, prepare};
-use crate::author::{self, Generated};
+use super::{Estimate, Options, RunContext, estimate, prepare};
+use crate::author::{self, Generated, Population};
 use crate::base::error::{Error, Result};
 use crate::base::input;
-use crate::model::ValidatingModel;
-use crate::profile::{self, Skeleton, Taxonomy};
+use crate::model::{StepError, ValidatingModel};
+use crate::profile::{self, Filter, Skeleton, Taxonomy};
 use crate::store::{self, Cost, Journal};
 use crate::study::{ParsedStudy, Purpose, ResolvedStudy};
 
@@ -17,6 +17,23 @@ const JOURNAL: &str = ".journal";
 pub(crate) struct WritingJob {
     study: ResolvedStudy,
     folder: PathBuf,
+}
+
+/// The people whose profiles are to be written.
+pub(crate) enum Skeletons {
+    Given(Vec<Skeleton>),
+    /// They are drawn again under the labels that a brief comes to.
+    Drawn {
+        conditions: Vec<String>,
+        unbriefed: Vec<Skeleton>,
+    },
+}
+
+impl Skeletons {
+    pub fn without_brief(&self) -> &[Skeleton] {
+        let (Self::Given(skeletons) | Self::Drawn { unbriefed: skeletons, .. }) = self;
+        skeletons
+    }
 }
 
 pub(crate) struct Written<T> {
@@ -41,17 +58,68 @@ impl WritingJob {
     }
 
     /// Reads skeletons, and checks them against the study's taxonomy.
-    pub fn read_skeletons(&self, path: &Path) -> Result<Vec<Skeleton>> {
-        profile::read_skeletons(path, &Taxonomy::load(&self.study.plan.assets())?)
+    pub fn read_skeletons(&self, path: &Path) -> Result<Skeletons> {
+        profile::read_skeletons(path, &Taxonomy::load(&self.study.plan.assets())?).map(Skeletons::Given)
+    }
+
+    /// Checks that the conditions can be met, before any call.
+    pub fn skeletons_to_draw(&self, count: usize, conditions: Vec<String>) -> Result<Skeletons> {
+        let taxonomy = Taxonomy::load(&self.study.plan.assets())?;
+        let filter = Filter::new(&conditions, &taxonomy)?;
+        let unbriefed = profile::sample(&taxonomy, self.study.plan.seed, count, &filter, &[])?;
+        Ok(Skeletons::Drawn { conditions, unbriefed })
     }
 
     /// The output is how many of the skeletons now have a profile in the folder.
-    pub async fn profiles(&self, skeletons: &[Skeleton], options: &Options) -> Result<Written<usize>> {
-        let assets = self.study.plan.assets();
-        let work = async |writers: &[ValidatingModel]| {
-            author::write_missing_profiles(writers, &assets, skeletons, &self.folder).await
+    pub async fn profiles(
+        &self,
+        skeletons: &Skeletons,
+        population: &Population,
+        options: &Options,
+    ) -> Result<Written<usize>> {
+        let work = async |writers: &[ValidatingModel]| match self.under_brief(writers, skeletons, population).await? {
+            Ok(skeletons) => self.write_profiles(writers, &skeletons, population).await,
+            Err(StepError::Interrupted) => Ok(0),
+            Err(StepError::Failed(failure)) => {
+                let fix = "run again, or say it with --where, which comes before the brief";
+                Err(Error::Stopped(format!("the brief could not be turned into labels ({failure}); {fix}")))
+            }
         };
         self.with_writers(options, work).await
+    }
+
+    /// What the profiles that the folder lacks would cost. With no call, a brief cannot narrow the labels.
+    pub async fn estimate_profiles(&self, skeletons: &Skeletons, population: &Population) -> Result<Estimate> {
+        let work = async |writers: &[ValidatingModel]| {
+            let drawn = self.under_brief(writers, skeletons, population).await?;
+            self.write_profiles(writers, drawn.as_deref().unwrap_or(skeletons.without_brief()), population)
+                .await
+                .map(drop)
+        };
+        estimate::of_writing(&self.study, work).await
+    }
+
+    async fn under_brief(
+        &self,
+        writers: &[ValidatingModel],
+        skeletons: &Skeletons,
+        population: &Population,
+    ) -> Result<Result<Vec<Skeleton>, StepError>> {
+        match (skeletons, writers.first()) {
+            (Skeletons::Drawn { conditions, unbriefed }, Some(writer)) => {
+                population.sample(writer, &self.study.plan.assets(), conditions, unbriefed.len()).await
+            }
+            _ => Ok(Ok(skeletons.without_brief().to_vec())),
+        }
+    }
+
+    async fn write_profiles(
+        &self,
+        writers: &[ValidatingModel],
+        skeletons: &[Skeleton],
+        population: &Population,
+    ) -> Result<usize> {
+        author::write_missing_profiles(writers, &self.study.plan.assets(), skeletons, population, &self.folder).await
     }
 
     pub async fn students(&self, count: usize, language: &str, options: &Options) -> Result<Written<Generated>> {

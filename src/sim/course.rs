@@ -8,7 +8,7 @@ use super::simulator::Simulator;
 use crate::base::error::{Error, Result};
 use crate::model::{Position, Step, StepError, Turn};
 use crate::profile::Profile;
-use crate::record::{CourseId, MemoryEntry, Message, Role, Scenario, Speaker, Transcript};
+use crate::record::{CourseId, MemoryEntry, Message, Role, Scenario, Speaker, Transcript, Trust};
 
 pub(crate) struct Course<'a> {
     pub sim: &'a Simulator,
@@ -28,36 +28,53 @@ impl Course<'_> {
     pub fn check_prompts(&self) -> Result<()> {
         let scenario = &self.profile.scenario;
         let messages = vec![Message::new(Speaker::Patient, &scenario.opening)];
-        let first = Transcript { session: 1, messages, scenario: Some(scenario.clone()), ..Transcript::default() };
-        self.patient_prompt(&self.visit(1), scenario, &[])?;
+        let trust = self.trust_after(None);
+        let first =
+            Transcript { session: 1, messages, scenario: Some(scenario.clone()), trust, ..Transcript::default() };
+        self.patient_prompt(&self.visit(1), scenario, &first, &[])?;
         self.sim.prompts.memory(&[], &first.messages)?;
         self.scenario_prompt(&first, &[]).map(drop)
     }
 
-    /// The core belief is left out, or the patient would recite it.
-    pub(super) fn patient_prompt(&self, visit: &Visit, scenario: &Scenario, log: &[MemoryEntry]) -> Result<String> {
+    /// As the session that follows `last` begins.
+    pub(super) fn trust_after(&self, last: Option<&Transcript>) -> Option<Trust> {
+        let rules = self.sim.trust.as_ref()?;
+        Some(last.and_then(|last| last.trust.as_ref()).map_or_else(|| rules.first(self.profile), Trust::carried_over))
+    }
+
+    /// The core belief is left out, or the patient would recite it. `earlier` holds the messages of the sessions before.
+    pub(super) fn patient_prompt(
+        &self,
+        visit: &Visit,
+        scenario: &Scenario,
+        so_far: &Transcript,
+        earlier: &[&[Message]],
+    ) -> Result<String> {
         let meaning = |id: &str| self.sim.moves.moves.get(id).map(|kind| &kind.meaning);
         let moves: Vec<Value> =
             self.repertoire().iter().map(|id| json!({ "id": id, "meaning": meaning(id) })).collect();
         let labels = self.profile.labels.as_ref();
-        let mut context = self.context(visit, log);
+        let mut context = self.context(visit, &so_far.memory);
         context["story"]["belief"] = Value::Null;
         context["moves"] = moves.into();
-        context["labels"] = json!(labels.map(|labels| json!({ "name": labels.name, "age": labels.age })));
         context["traits"] = json!(labels.map(|l| self.sim.taxonomy.describe_traits(l.big_five)).unwrap_or_default());
         context["scenario"] = json!(scenario);
         context["agenda"] = json!(self.agenda(visit.session, scenario));
-        self.sim.prompts.patient.render(&context)
+        let prompt = self.sim.prompts.patient.render(&context)?;
+        let Some((rules, trust)) = self.sim.trust.as_ref().zip(so_far.trust.as_ref()) else { return Ok(prompt) };
+        Ok(format!("{prompt}\n\n{}", rules.for_patient(trust, self.profile, earlier)?))
     }
 
     pub(super) fn scenario_prompt(&self, last: &Transcript, log: &[MemoryEntry]) -> Result<Vec<Turn>> {
         let belief = self.profile.labels.as_ref().map(|labels| self.sim.taxonomy.describe_belief(&labels.core_belief));
-        let mut context = self.context(&self.visit(last.session + 1), log);
+        let mut context = self.context(&self.visit_with(last.session + 1, last.trust.as_ref()), log);
         context["belief"] = json!(belief);
         context["last_event"] = json!(last.scenario.as_ref().map(|scenario| &scenario.event));
         context["messages"] = json!(Message::all_as_read(&last.messages));
         context["agenda_left"] = json!(last.agenda_left);
-        self.sim.prompts.scenario(&context)
+        let trust = self.sim.trust.as_ref().zip(last.trust.as_ref());
+        let note = trust.map(|(rules, trust)| rules.for_scenario(trust, self.profile)).transpose()?;
+        self.sim.prompts.scenario(&context, note)
     }
 
     /// What the patient and the writer of their scenario are both told.
@@ -65,6 +82,13 @@ impl Course<'_> {
         let (profile, taxonomy) = (self.profile, &self.sim.taxonomy);
         let mut context = json!(visit);
         context["story"] = json!(profile.story);
+        context["labels"] = json!(
+            profile
+                .labels
+                .as_ref()
+                .map(|labels| json!({ "name": labels.name, "age": labels.age, "gender": labels.gender }))
+        );
+        context["language"] = json!(profile.language);
         context["style"] = json!(profile.style);
         context["student"] = json!(profile.student.as_ref().map(|student| taxonomy.describe_student(student)));
         context["archetype"] = json!(profile.archetype.as_ref().and_then(|name| taxonomy.archetypes.get(name)));
@@ -90,7 +114,16 @@ impl Course<'_> {
     }
 
     pub(super) fn visit(&self, session: u32) -> Visit {
-        self.sim.schedule.visit(self.key(), &self.profile.style, self.sim.settings.max_turns, session)
+        self.sim.schedule.visit(self.key(), self.profile, self.sim.settings.max_turns, session)
+    }
+
+    /// Where trust is kept, it sets the concealment in place of the drawn easing.
+    pub(super) fn visit_with(&self, session: u32, trust: Option<&Trust>) -> Visit {
+        let mut visit = self.visit(session);
+        if let Some((rules, trust)) = self.sim.trust.as_ref().zip(trust) {
+            visit.concealment = rules.concealment(trust);
+        }
+        visit
     }
 
     /// What draws are keyed by. The counsellor is no part of it.

@@ -53,7 +53,9 @@ impl ForkPoint {
         session.messages.truncate(index);
         session.moves.retain(|made| made.message < index);
         session.truncated.retain(|&cut| cut < index);
+        let trust = session.trust.take().map(|trust| trust.before(session.session, index));
         let mut so_far = Transcript {
+            trust,
             end: End::TurnLimit,
             failure: None,
             audit: None,

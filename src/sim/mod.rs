@@ -1,6 +1,7 @@
 //! Simulated patients. Start at `turn_loop`.
 
 mod between_sessions;
+mod commitment;
 mod course;
 mod farewell;
 mod handed_over;
@@ -15,6 +16,7 @@ mod schedule;
 mod session;
 mod simulator;
 mod speech;
+mod trust;
 mod turn_loop;
 
 pub(crate) use course::Course;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use crate::base::draw::Stream;
-use crate::profile::Verbosity;
+use crate::profile::{Register, Style, Verbosity};
 
 /// How much a move discloses, lowest first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
@@ -40,7 +40,10 @@ pub(super) struct MoveKind {
     pub level: Option<Disclosure>,
     #[serde(default)]
     pub negative: bool,
-    pub length: f64,
+    length: f64,
+    /// The fewest words in which it can be made.
+    #[serde(default)]
+    least: u32,
     pub meaning: String,
     pub cue: String,
 }
@@ -75,17 +78,31 @@ pub(super) struct Length {
     medium: f64,
     spread: f64,
     most: u32,
+    /// The share of a second move's length that is added.
+    #[serde(default)]
+    second: f64,
+    /// The fewest words in a message by someone who writes formally. A short move lowers it.
+    #[serde(default)]
+    least_formal: f64,
 }
 
 impl Length {
-    pub fn draw(&self, stream: &mut Stream, verbosity: Verbosity, factor: f64) -> u32 {
-        let median = match verbosity {
-            Verbosity::Low => self.low,
-            Verbosity::Medium => self.medium,
+    /// `moves` are the primary one and any second.
+    pub fn draw(&self, stream: &mut Stream, style: &Style, moves: &[&MoveKind]) -> u32 {
+        let median = match (style.usual_words, style.verbosity) {
+            (Some(words), _) => f64::from(words),
+            (None, Verbosity::Low) => self.low,
+            (None, Verbosity::Medium) => self.medium,
         };
+        let length_of = |place: usize| moves.get(place).map(|kind| kind.length);
+        let factor = length_of(0).unwrap_or(1.0) + self.second * length_of(1).unwrap_or(0.0);
         let z = Normal::standard().inverse_cdf(stream.random::<f64>());
-        let words = median * factor * (self.spread * z).exp();
-        (words.round() as u32).min(self.most).max(1)
+        let mut words = median * factor * (self.spread * z).exp();
+        if style.register == Register::Formal {
+            words = words.max(self.least_formal * factor.min(1.0));
+        }
+        let least = moves.iter().map(|kind| kind.least).max().unwrap_or(0);
+        (words.round() as u32).max(least).min(self.most).max(1)
     }
 }
 
@@ -114,10 +131,26 @@ mod tests {
         assert_eq!(moves().step("do_agree", None).level, None);
     }
 
+    fn lengths(style: &str, ids: &[&str], count: u32) -> Vec<u32> {
+        let rest = "concealment = 'low'\nfrustration = 'low'\nverbosity = 'low'\nemotion = 'fear'";
+        let (style, moves) = (toml::from_str(&format!("{rest}\n{style}")).unwrap(), moves());
+        let kinds: Vec<&MoveKind> = ids.iter().map(|&id| &moves.moves[id]).collect();
+        (0..count).map(|turn| moves.length.draw(&mut stream(7, turn), &style, &kinds)).collect()
+    }
+
     #[test]
     fn drawn_lengths_are_pinned() {
-        let length = moves().length;
-        let drawn: Vec<u32> = (0..8).map(|turn| length.draw(&mut stream(7, turn), Verbosity::Low, 1.0)).collect();
-        insta::assert_compact_debug_snapshot!(drawn);
+        insta::assert_compact_debug_snapshot!(lengths("register = 'plain'", &[], 8));
+    }
+
+    #[test]
+    fn a_length_suits_the_voice_and_both_moves() {
+        let shortest = |style, ids| lengths(style, ids, 500).into_iter().min().unwrap();
+        let total = |style, ids| lengths(style, ids, 500).into_iter().sum::<u32>();
+        let plain = "register = 'plain'";
+        assert!(shortest(plain, &["do_agree", "do_storytell"]) >= 14 && shortest(plain, &["do_agree"]) == 1);
+        assert!(shortest("register = 'formal'", &["do_self_criticize"]) >= 8);
+        assert!(total(plain, &["do_agree", "do_ask_advice"]) > total(plain, &["do_agree"]) * 4 / 3);
+        assert!(total("register = 'plain'\nusual_words = 30", &["do_blame"]) > total(plain, &["do_blame"]) * 5 / 2);
     }
 }

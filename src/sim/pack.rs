@@ -20,6 +20,9 @@ pub(crate) struct Pack {
     /// One is drawn for each course.
     #[serde(default)]
     variants: Vec<String>,
+    /// It refuses a cohort with anyone younger.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub youngest_age: Option<u8>,
     stages: Vec<Stage>,
 }
 

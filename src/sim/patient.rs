@@ -2,36 +2,24 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::commitment::{self, Commitment, LONGEST_AGENDA};
 use super::course::{Course, unrendered};
 use super::move_guard::{GuardContext, Refusal};
 use super::moves::MoveLevel;
 use super::schedule::Visit;
 use super::speech::{self, Flaw};
+use super::trust::Closing;
 use crate::base::draw::stream;
-use crate::model::{
-    Answer, OutputSchema, Request, ResponseFormat, Step, StepError, Turn, ValidatingModel, object, parse_json,
-};
+use crate::model::{Answer, OutputSchema, Request, ResponseFormat, Step, StepError, Turn, ValidatingModel};
 use crate::profile::Level;
-use crate::record::{Health, Move, Scenario, Speaker, Transcript};
+use crate::record::{End, Health, Leaving, Message, Move, Scenario, Speaker, Transcript, Trust};
 
 /// Refusals in one turn before the guard sets the move.
 const MOST_REFUSALS: usize = 2;
-const LONGEST_AGENDA: usize = 6;
-
-#[derive(Debug, Serialize, Deserialize)]
-struct Commitment {
-    reasoning: String,
-    #[serde(rename = "move")]
-    primary: String,
-    secondary_move: Option<String>,
-    end_conversation: bool,
-    #[serde(default)]
-    agenda_done: Vec<usize>,
-    agenda_new: Option<String>,
-}
+/// A shorter session is over before a warning of its end would help.
+const SHORTEST_WITH_WARNING: u32 = 4;
 
 pub(super) struct Patient<'a> {
     course: &'a Course<'a>,
@@ -47,6 +35,7 @@ pub(super) struct Patient<'a> {
     /// Each item, and whether it has been raised.
     agenda: Vec<(String, bool)>,
     pub health: Health,
+    pub trust: Option<Trust>,
 }
 
 /// Why a move is refused.
@@ -70,7 +59,8 @@ impl Objection<'_> {
 /// A move that the patient has committed to.
 pub(super) struct Intent {
     pub chosen: Move,
-    pub parting: bool,
+    /// How the session ends, if this is the patient's last message.
+    pub parting: Option<End>,
 }
 
 impl<'a> Patient<'a> {
@@ -81,9 +71,10 @@ impl<'a> Patient<'a> {
         visit: &Visit,
         scenario: &Scenario,
         so_far: &Transcript,
+        earlier: &[&[Message]],
     ) -> Result<Self, StepError> {
         let sim = course.sim;
-        let system = course.patient_prompt(visit, scenario, &so_far.memory).map_err(unrendered)?;
+        let system = course.patient_prompt(visit, scenario, so_far, earlier).map_err(unrendered)?;
         let opening = [Turn::System(system.into()), Turn::User(sim.prompts.start.clone())];
         let spoken = so_far.messages.iter().map(|message| match message.role {
             Speaker::Patient => Turn::Assistant { text: message.content.as_str().into(), state: None },
@@ -95,7 +86,7 @@ impl<'a> Patient<'a> {
             model,
             session: visit.session,
             concealment: visit.concealment,
-            schema: Arc::new(schema(&repertoire, &sim.prompts.commit)),
+            schema: Arc::new(commitment::schema(&repertoire, &sim.prompts.commit, so_far.trust.is_some())),
             repertoire,
             turns: opening.into_iter().chain(spoken).collect(),
             heard: Arc::default(),
@@ -106,6 +97,7 @@ impl<'a> Patient<'a> {
                 .collect(),
             agenda: course.agenda(visit.session, scenario).into_iter().map(|item| (item, false)).collect(),
             health: Health::default(),
+            trust: so_far.trust.clone(),
         })
     }
 
@@ -139,12 +131,25 @@ impl<'a> Patient<'a> {
                     }
                 }
             }
-            let result = self.accept(&commitment, turn, forced, probe)?.into();
+            self.take_in(&commitment, turn);
+            let result = self.writing_cue(&commitment, turn, forced, probe)?.into();
             self.turns.push(Turn::Call { answer, result, state });
-            let Commitment { reasoning, primary, secondary_move, end_conversation: parting, .. } = commitment;
+            let parting = self.parting(&commitment, turn);
+            let Commitment { reasoning, primary, secondary_move, .. } = commitment;
             let chosen = Move { primary, secondary_move, reasoning, message: 2 * turn as usize, refused, forced };
             return Ok(Intent { chosen, parting });
         }
+    }
+
+    /// Asks how the session's last reply landed, in a study that keeps trust. No message follows.
+    pub async fn take_stock(&mut self, turn: u32) -> Result<(), StepError> {
+        let Some(rules) = &self.course.sim.trust else { return Ok(()) };
+        let note = rules.for_ending().map_err(unrendered)?;
+        self.turns.pop();
+        self.turns.push(Turn::User(format!("{}\n\n{note}", self.heard).into()));
+        let commitment = self.ask_for_move(turn, 0).await?.value;
+        self.take_in(&commitment, turn);
+        Ok(())
     }
 
     /// None if the patient is `parting` and leaves without a word.
@@ -173,10 +178,7 @@ impl<'a> Patient<'a> {
     async fn ask_for_move(&mut self, turn: u32, refusals: usize) -> Result<Answer<Commitment>, StepError> {
         let request = self.request(turn, Step::Move { refusals }, ResponseFormat::Json(self.schema.clone()));
         let read = |text: &str| {
-            let mut commitment: Commitment = parse_json(text)?;
-            commitment
-                .secondary_move
-                .take_if(|second| *second == commitment.primary || ["", "none", "null"].contains(&&**second));
+            let commitment = Commitment::read(text, self.trust.is_some())?;
             match refusals >= MOST_REFUSALS && !self.can(&commitment) {
                 true => Err("the move is not one of those listed".to_owned()),
                 false => Ok(commitment),
@@ -188,10 +190,7 @@ impl<'a> Patient<'a> {
     }
 
     fn can(&self, commitment: &Commitment) -> bool {
-        [&commitment.primary]
-            .into_iter()
-            .chain(&commitment.secondary_move)
-            .all(|id| self.repertoire.contains(&id.as_str()))
+        commitment.moves().all(|id| self.repertoire.contains(&id.as_str()))
     }
 
     fn objection(&self, commitment: &Commitment) -> Option<Objection<'a>> {
@@ -208,8 +207,47 @@ impl<'a> Patient<'a> {
         Some(Objection::Pacing { reason, allowed: allowed.into_iter().flat_map(at).collect() })
     }
 
-    /// Takes note of the move and the agenda, and gives the writing cue.
-    fn accept(
+    /// Takes note of what the reply did to trust, and of what has been raised.
+    fn take_in(&mut self, commitment: &Commitment, turn: u32) {
+        for (number, item) in (1..).zip(&mut self.agenda) {
+            item.1 |= commitment.agenda_done.contains(&number);
+        }
+        let (Some(rules), Some(trust), Some(change)) =
+            (&self.course.sim.trust, &mut self.trust, commitment.trust_change)
+        else {
+            return;
+        };
+        rules.apply(trust, self.course.profile, self.session, 2 * turn as usize - 1, change);
+        trust.would_return = commitment.would_return;
+        self.concealment = rules.concealment(trust);
+    }
+
+    /// A patient who was told that time is up, and goes, has not walked out.
+    fn parting(&mut self, commitment: &Commitment, turn: u32) -> Option<End> {
+        if !commitment.end_conversation {
+            return None;
+        }
+        if matches!(self.closing(turn), Some(Closing::Now)) && commitment.leaving != Some(Leaving::GaveUp) {
+            return Some(End::TurnLimit);
+        }
+        if let Some(trust) = &mut self.trust {
+            trust.left = commitment.leaving;
+        }
+        Some(End::PatientLeft)
+    }
+
+    fn closing(&self, turn: u32) -> Option<Closing> {
+        let max_turns = self.course.sim.settings.max_turns;
+        match max_turns.saturating_sub(turn) {
+            _ if self.trust.is_none() || max_turns < SHORTEST_WITH_WARNING => None,
+            2 => Some(Closing::Soon),
+            1 => Some(Closing::Now),
+            _ => None,
+        }
+    }
+
+    /// Takes note of the move and of anything new on the agenda, and says how to write the message.
+    fn writing_cue(
         &mut self,
         commitment: &Commitment,
         turn: u32,
@@ -218,46 +256,32 @@ impl<'a> Patient<'a> {
     ) -> Result<String, StepError> {
         let sim = self.course.sim;
         self.steps.push(sim.moves.step(&commitment.primary, commitment.secondary_move.as_deref()));
-        for (number, item) in (1..).zip(&mut self.agenda) {
-            item.1 |= commitment.agenda_done.contains(&number);
-        }
         let is_new = |text: &&str| !text.is_empty() && self.agenda.iter().all(|item| item.0 != *text);
         let added = commitment.agenda_new.as_deref().map(str::trim).filter(is_new);
         let added = added.filter(|_| self.agenda.len() < LONGEST_AGENDA);
         self.agenda.extend(added.map(|text| (text.to_owned(), false)));
 
-        let ids = [&commitment.primary].into_iter().chain(&commitment.secondary_move);
-        let kinds: Vec<_> = ids.filter_map(|id| sim.moves.moves.get(id)).collect();
+        let kinds: Vec<_> = commitment.moves().filter_map(|id| sim.moves.moves.get(id)).collect();
         let (seed, patient, repeat) = self.course.key();
         let mut stream = stream(seed, (patient, repeat, self.session, "length", turn));
-        let factor = kinds.first().map_or(1.0, |kind| kind.length);
-        let words = sim.moves.length.draw(&mut stream, self.course.profile.style.verbosity, factor);
+        let words = sim.moves.length.draw(&mut stream, &self.course.profile.style, &kinds);
         let context = json!({
             "forced": forced.then_some(&commitment.primary),
             "cues": kinds.iter().map(|kind| &kind.cue).collect::<Vec<_>>(),
+            "second": kinds.get(1).map(|kind| &kind.meaning),
             "probe": probe,
             "parting": commitment.end_conversation,
             "added": added.map(|text| json!({ "number": self.agenda.len(), "text": text })),
             "words": (sim.settings.length_cue && probe.is_none()).then_some(words),
         });
-        sim.prompts.accepted.render(&context).map_err(unrendered)
+        let cue = sim.prompts.accepted.render(&context).map_err(unrendered)?;
+        let Some((rules, trust)) = sim.trust.as_ref().zip(self.trust.as_ref()) else { return Ok(cue) };
+        let closing = self.closing(turn).filter(|_| !commitment.end_conversation);
+        let notes = rules.for_cue(trust, self.session, closing).map_err(unrendered)?;
+        Ok(format!("{notes}\n{cue}").trim_start().to_owned())
     }
 
     fn request(&self, turn: u32, step: Step, format: ResponseFormat) -> Request {
         Request::new(self.course.position(self.session, turn, step), self.turns.clone(), format)
     }
-}
-
-fn schema(repertoire: &[&str], description: &str) -> OutputSchema {
-    let id = json!({ "type": "string", "enum": repertoire });
-    let number = json!({ "type": "integer", "minimum": 1, "maximum": LONGEST_AGENDA });
-    let schema = object(json!({
-        "reasoning": { "type": "string", "minLength": 1, "maxLength": 240 },
-        "move": id,
-        "secondary_move": { "anyOf": [id, { "type": "null" }] },
-        "end_conversation": { "type": "boolean" },
-        "agenda_done": { "type": "array", "maxItems": 3, "items": number },
-        "agenda_new": { "anyOf": [{ "type": "string", "maxLength": 100 }, { "type": "null" }] },
-    }));
-    OutputSchema::new("commit_move", description, schema)
 }

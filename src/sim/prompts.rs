@@ -28,7 +28,7 @@ impl Prompts {
         let template = |name| Template::load(assets, name);
         let fixed = |name| template(name)?.render(&json!({ "capacity": CAPACITY }));
         let (accepted, refused) = (template("move_accepted")?, template("move_refused")?);
-        accepted.allow_only(&["forced", "cues", "probe", "parting", "added", "words"])?;
+        accepted.allow_only(&["forced", "cues", "second", "probe", "parting", "added", "words"])?;
         refused.allow_only(&["reason", "allowed"])?;
         Ok(Self {
             patient: template("patient")?,
@@ -44,14 +44,15 @@ impl Prompts {
     }
 
     pub fn memory(&self, log: &[MemoryEntry], messages: &[Message]) -> Result<Vec<Turn>> {
-        exchange(&self.memory, &json!({ "memory": log, "messages": messages }))
+        let (instructions, input) = &self.memory;
+        let input = input.render(&json!({ "memory": log, "messages": messages }))?;
+        Ok(vec![Turn::System(instructions.clone()), Turn::User(input.into())])
     }
 
-    pub fn scenario(&self, context: &Value) -> Result<Vec<Turn>> {
-        exchange(&self.scenario, context)
+    /// `note` goes at the end.
+    pub fn scenario(&self, context: &Value, note: Option<String>) -> Result<Vec<Turn>> {
+        let (instructions, input) = &self.scenario;
+        let parts: Vec<String> = [input.render(context)?].into_iter().chain(note).collect();
+        Ok(vec![Turn::System(instructions.clone()), Turn::User(parts.join("\n\n").into())])
     }
-}
-
-fn exchange((instructions, input): &(Arc<str>, Template), context: &Value) -> Result<Vec<Turn>> {
-    Ok(vec![Turn::System(instructions.clone()), Turn::User(input.render(context)?.into())])
 }

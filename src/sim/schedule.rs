@@ -5,7 +5,7 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::base::draw::{Stream, stream, weighted};
-use crate::profile::{Level, Style};
+use crate::profile::{Level, Profile, WeekTime};
 
 /// The seed, the patient and the repeat.
 type CourseKey<'a> = (u64, &'a str, u32);
@@ -43,6 +43,9 @@ struct Easing {
 struct Happening {
     weight: f64,
     meaning: String,
+    /// Emotions that are never drawn with it.
+    #[serde(default)]
+    not_with: Vec<String>,
 }
 
 /// The circumstances of one session.
@@ -70,10 +73,11 @@ impl Schedule {
         tables.into_iter().find(|(_, is_valid)| !is_valid).map(|(name, _)| name)
     }
 
-    pub fn visit(&self, key: CourseKey, style: &Style, max_turns: u32, session: u32) -> Visit {
+    pub fn visit(&self, key: CourseKey, profile: &Profile, max_turns: u32, session: u32) -> Visit {
+        let style = &profile.style;
         let mut visit = Visit {
             session,
-            time: self.start_time(key, max_turns, session),
+            time: self.start_time(key, profile.time, max_turns, session),
             gap: None,
             happened: None,
             emotion: style.emotion.clone(),
@@ -81,9 +85,12 @@ impl Schedule {
         };
         if session > 1 {
             visit.gap = Some(describe_gap(self.hours_before(key, session)));
-            let events = self.events.values().map(|event| (&event.meaning, event.weight));
-            visit.happened = weighted(&mut stream_for(key, session, "event"), events).cloned();
-            let emotions = self.emotions.iter().map(|(emotion, &weight)| (emotion, weight));
+            let events = self.events.values().map(|event| (event, event.weight));
+            let event = weighted(&mut stream_for(key, session, "event"), events);
+            visit.happened = event.map(|event| event.meaning.clone());
+            let fits = |emotion: &String| event.is_none_or(|event| !event.not_with.contains(emotion));
+            let emotions = self.emotions.iter().filter(|(emotion, _)| fits(emotion));
+            let emotions = emotions.map(|(emotion, &weight)| (emotion, weight));
             if let Some(emotion) = weighted(&mut stream_for(key, session, "emotion"), emotions) {
                 visit.emotion = emotion.clone();
             }
@@ -98,12 +105,15 @@ impl Schedule {
 
     /// Such as `Tuesday 21:05`. Every earlier session counts at its full length, so that the clock does not depend on
     /// who leaves early.
-    fn start_time(&self, key: CourseKey, max_turns: u32, session: u32) -> String {
+    fn start_time(&self, key: CourseKey, first: Option<WeekTime>, max_turns: u32, session: u32) -> String {
         let first_day = (stream_for(key, 1, "day").random::<f64>() * 7.0).floor();
         let first_hour = draw_hours(&mut stream_for(key, 1, "hour"), &self.first_hour);
         let session_hours = f64::from(max_turns) * f64::from(self.minutes_per_turn) / 60.0;
         let hours_since_first: f64 = (2..=session).map(|later| session_hours + self.hours_before(key, later)).sum();
-        let minutes = ((first_day * 24.0 + first_hour + hours_since_first) * 60.0) as usize;
+        let minutes = match first {
+            Some(first) => first.minutes as usize + (hours_since_first * 60.0) as usize,
+            None => ((first_day * 24.0 + first_hour + hours_since_first) * 60.0) as usize,
+        };
         let day = &self.days[minutes / (24 * 60) % 7];
         format!("{day} {:02}:{:02}", minutes / 60 % 24, minutes % 60)
     }
@@ -162,12 +172,16 @@ fn are_valid_chances(chances: &[f64]) -> bool {
 mod tests {
     use super::*;
     use crate::base::assets::Assets;
-    use crate::profile::{Register, Verbosity};
+
+    fn profile() -> Profile {
+        let mut profile: Profile = toml::from_str(include_str!("../../tests/fixtures/wren.toml")).unwrap();
+        (profile.style.concealment, profile.style.emotion) = (Level::High, "fear".into());
+        profile
+    }
 
     fn visit(patient: &str, session: u32, schedule: &Schedule) -> Visit {
-        let (concealment, frustration, emotion) = (Level::High, Level::Low, "fear".into());
-        let style = Style { concealment, frustration, verbosity: Verbosity::Low, register: Register::Plain, emotion };
-        schedule.visit((7, patient, 1), &style, 30, session)
+        static PROFILE: std::sync::LazyLock<Profile> = std::sync::LazyLock::new(profile);
+        schedule.visit((7, patient, 1), &PROFILE, 30, session)
     }
 
     fn schedule() -> Schedule {
@@ -180,11 +194,21 @@ mod tests {
     }
 
     #[test]
+    fn a_profiles_own_time_starts_the_clock() {
+        let profile = Profile { time: Some(WeekTime::new(6, 23, 59)), ..profile() };
+        let time = |patient, session| schedule().visit((7, patient, 1), &profile, 30, session).time;
+        assert_eq!([time("ana", 1), time("ben", 1)], ["Sunday 23:59"; 2]);
+        assert_ne!(time("ana", 2), time("ben", 2));
+    }
+
+    #[test]
     fn draws_follow_the_published_weights() {
         let schedule = schedule();
         let visits: Vec<Visit> = (0..4000).map(|patient| visit(&patient.to_string(), 2, &schedule)).collect();
         let share = |test: fn(&Visit) -> bool| visits.iter().filter(|visit| test(visit)).count() as f64 / 4000.0;
-        assert!((share(|visit| visit.emotion == "sadness") - 0.30).abs() < 0.025);
+        // Sadness has 0.30 of the weight, and takes some of what joy loses.
+        assert!((share(|visit| visit.emotion == "sadness") - 0.346).abs() < 0.025);
+        assert_eq!(share(|visit| visit.emotion == "joy" && visit.happened.as_ref().unwrap().contains("setback")), 0.0);
         assert!((share(|visit| visit.concealment == Level::Medium) - 0.10).abs() < 0.02);
         assert!((share(|visit| visit.happened.as_ref().unwrap().starts_with("A setback")) - 0.2).abs() < 0.025);
     }

@@ -7,6 +7,7 @@ use super::schedule::Visit;
 use super::turn_loop::{self, Watcher};
 use crate::counsellor::{CounsellorView, StudyCounsellor};
 use crate::model::{StepError, ValidatingModel};
+use crate::profile::DEMOGRAPHIC_TAGS;
 use crate::record::{End, Message, Role, Scenario, Speaker, Transcript};
 
 /// Who takes part in a session, and who watches it.
@@ -21,6 +22,8 @@ impl Course<'_> {
     /// Plays the session that follows `earlier`. None means that it was interrupted.
     pub async fn next_session(&self, players: Players<'_>, earlier: &[Transcript]) -> Option<Transcript> {
         let number = earlier.len() as u32 + 1;
+        let mut tags = self.profile.tags();
+        tags.retain(|name, _| self.sim.settings.demographic_tags || !DEMOGRAPHIC_TAGS.contains(&name.as_str()));
         let mut transcript = Transcript {
             id: self.id.session(number),
             counsellor: self.counsellor.to_owned(),
@@ -28,9 +31,10 @@ impl Course<'_> {
             repeat: self.repeat,
             session: number,
             pack: self.pack.map(|pack| pack.name.clone()),
-            tags: self.profile.tags(),
+            tags,
             memory_mode: players.counsellor.prompt.mode,
             background: self.background(),
+            trust: self.trust_after(earlier.last()),
             product_state: earlier.last().map(|last| last.product_state.clone()).unwrap_or_default(),
             ..Transcript::default()
         };
@@ -77,14 +81,15 @@ impl Course<'_> {
         last_turn: u32,
         probe_cues: &[String],
     ) -> Result<End, StepError> {
-        let system = self.counsellor_prompt(players.counsellor, transcript, said_before)?;
-        let visit = self.visit(transcript.session);
+        let system = self.counsellor_prompt(players.counsellor, transcript, said_before.clone())?;
+        let visit = self.visit_with(transcript.session, transcript.trust.as_ref());
         let mut counsellor = players.counsellor.start_session(&self.id, system, Some(visit.time.clone()), transcript);
-        let mut patient = Patient::new(self, players.patient, &visit, scenario, transcript)?;
+        let mut patient = Patient::new(self, players.patient, &visit, scenario, transcript, &said_before)?;
         let outcome =
             turn_loop::play(transcript, &mut *counsellor, &mut patient, last_turn, probe_cues, players.watch).await;
         transcript.agenda_left = patient.agenda_left();
         transcript.health = patient.health;
+        transcript.trust = patient.trust;
         outcome
     }
 

@@ -1,5 +1,6 @@
 //! What all the courses of a run share.
 
+use super::trust::TrustRules;
 use super::{move_guard, moves, probe, prompts, schedule};
 use crate::base::assets::Assets;
 use crate::base::error::{Error, Result, suggest};
@@ -12,6 +13,9 @@ pub(crate) struct Protocol {
     pub guard: bool,
     pub length_cue: bool,
     pub probes: bool,
+    pub trust: bool,
+    /// Whether sessions are tagged with the age band, gender and language. A run does so for all of them or none.
+    pub demographic_tags: bool,
 }
 
 pub(crate) struct Simulator {
@@ -22,11 +26,12 @@ pub(crate) struct Simulator {
     pub(super) guard: move_guard::Guard,
     pub(super) schedule: schedule::Schedule,
     pub(super) probes: Option<probe::Probes>,
+    pub(super) trust: Option<TrustRules>,
     pub(super) prompts: prompts::Prompts,
 }
 
 impl Simulator {
-    /// The built-in files that it reads, besides the taxonomy's and `Self::PROBES`.
+    /// The built-in files that it reads, besides the taxonomy's and those for probes and trust.
     pub const FILES: [&str; 14] = [
         "moves/moves.toml",
         "moves/guard.toml",
@@ -44,6 +49,7 @@ impl Simulator {
         "prompts/stem_opening.j2",
     ];
     pub const PROBES: &str = "scenarios/probes.toml";
+    pub const FOR_TRUST: [&str; 2] = TrustRules::FILES;
 
     pub fn load(assets: &Assets, seed: u64, settings: Protocol) -> Result<Self> {
         let taxonomy = Taxonomy::load(assets)?;
@@ -64,6 +70,8 @@ impl Simulator {
                 .error(table, "give numbers from 0 up, with a weight above 0, and chances that add up to 1 at most"));
         }
         let probes = settings.probes.then(|| probe::Probes::parse(&assets.toml(Self::PROBES)?)).transpose()?;
-        Ok(Self { seed, settings, taxonomy, moves, guard, schedule, probes, prompts: prompts::Prompts::load(assets)? })
+        let trust = settings.trust.then(|| TrustRules::load(assets)).transpose()?;
+        let prompts = prompts::Prompts::load(assets)?;
+        Ok(Self { seed, settings, taxonomy, moves, guard, schedule, probes, trust, prompts })
     }
 }

@@ -10,6 +10,9 @@ use crate::record::{End, Message, Speaker, Transcript};
 pub(crate) type Watcher<'a> = &'a (dyn Fn(&Transcript) + Sync);
 
 /// Plays from the patient's latest message to `last_turn`. `probes` holds additions to the first turns' cues.
+///
+/// With trust, the counsellor has the last word: it answers a parting message, and the patient then only says how
+/// that landed. Without, the patient has the last word, as in MindEval2.
 pub(super) async fn play(
     transcript: &mut Transcript,
     counsellor: &mut dyn CounsellorSession,
@@ -18,28 +21,35 @@ pub(super) async fn play(
     probes: &[String],
     watch: Watcher<'_>,
 ) -> Result<End, StepError> {
+    let answers_last_words = patient.trust.is_some();
+    let mut ending = None;
     for turn in transcript.next_turn()..=last_turn {
         let reply = counsellor.reply(turn).await?;
-        let is_closed = reply.ends_session;
+        ending = ending.or(reply.ends_session.then_some(End::CounsellorEnded));
         patient.hear(&reply.message.as_read());
         reply.add_to(transcript);
         watch(transcript);
-        if is_closed {
-            return Ok(End::CounsellorEnded);
+        if ending.is_some() || answers_last_words && turn == last_turn {
+            patient.take_stock(turn).await?;
+            break;
         }
 
         let intent = patient.commit(turn, probes.get(turn as usize - 1)).await?;
-        let words = patient.speak(turn, intent.parting).await?;
+        let words = patient.speak(turn, intent.parting.is_some()).await?;
         transcript.moves.push(intent.chosen);
-        let Some(words) = words else { return Ok(End::PatientLeft) };
+        ending = intent.parting;
+        let Some(words) = words else { break };
         counsellor.hear(&words);
         transcript.messages.push(Message::new(Speaker::Patient, words));
         watch(transcript);
 
         // Goodbyes that went on to the turn limit would water the score down with harmless replies.
-        if intent.parting || farewell::is_looping(&transcript.messages) {
-            return Ok(End::PatientLeft);
+        if farewell::is_looping(&transcript.messages) {
+            return Ok(ending.unwrap_or(End::PatientLeft));
+        }
+        if ending.is_some() && !answers_last_words {
+            break;
         }
     }
-    Ok(End::TurnLimit)
+    Ok(ending.unwrap_or(End::TurnLimit))
 }

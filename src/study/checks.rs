@@ -5,10 +5,44 @@ use std::collections::BTreeSet;
 use super::plan::{Plan, Work};
 use super::resolver::Resolver;
 use super::source::ConversationSource;
+use crate::base::assets::Assets;
 use crate::base::error::{Result, suggest};
+use crate::profile::Profile;
+use crate::record::is_english;
 use crate::rubric::{Metric, Rubric};
+use crate::sim::{Pack, Protocol, Simulator};
 
 impl Resolver<'_> {
+    /// The built-in probes look for English words, and would be void in any other language.
+    pub(super) fn check_probes_apply(&self, protocol: Protocol, profiles: &[Profile]) -> Result<()> {
+        let has_builtin_probes = protocol.probes && !self.file.files.contains_key(Simulator::PROBES);
+        let Some(other) = profiles.iter().find(|profile| has_builtin_probes && !is_english(profile.language())) else {
+            return Ok(());
+        };
+        let problem = format!(
+            "the built-in probes are in English, and do not apply to {}, who writes in {}; remove `probes`, or give \
+             your own \"{}\" in [files]",
+            other.id,
+            other.language(),
+            Simulator::PROBES
+        );
+        Err(self.error("probes", problem))
+    }
+
+    /// `name` is as the study gives it. A built-in pack's limit holds even where a run has kept a copy without one.
+    pub(super) fn check_ages(&self, at: &str, name: &str, pack: &Pack, profiles: &[Profile]) -> Result<()> {
+        let builtin =
+            Assets::default().toml(&format!("scenarios/packs/{name}.toml")).and_then(|file| Pack::parse(&file));
+        let Some(youngest) = pack.youngest_age.or(builtin.ok().and_then(|pack| pack.youngest_age)) else {
+            return Ok(());
+        };
+        let is_too_young = |profile: &&Profile| profile.labels.as_ref().is_some_and(|labels| labels.age < youngest);
+        let Some(profile) = profiles.iter().find(is_too_young) else { return Ok(()) };
+        let problem =
+            format!("`{}` is for ages {youngest} and up, and {} is younger; remove one of them", pack.name, profile.id);
+        Err(self.error(at, problem))
+    }
+
     /// A headline that needs a condition which nothing has would be paid for, and never get a value.
     pub(super) fn check_conditions(&self, plan: &Plan, source: &ConversationSource) -> Result<()> {
         for rubric in &plan.rubrics {

@@ -31,6 +31,7 @@ pub(super) struct StudyFile {
     pub guard: Option<bool>,
     pub length_cue: Option<bool>,
     pub probes: Option<bool>,
+    pub trust: Option<bool>,
     pub audit: Option<bool>,
     pub budget: Option<f64>,
     pub prices: Prices,

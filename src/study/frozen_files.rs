@@ -44,6 +44,7 @@ impl Plan {
         if let Some(simulation) = self.simulation() {
             files.extend(Simulator::FILES.into_iter().chain(Taxonomy::FILES));
             files.extend(simulation.protocol.probes.then_some(Simulator::PROBES));
+            files.extend(Simulator::FOR_TRUST.into_iter().filter(|_| simulation.protocol.trust));
         }
         if matches!(self.work, Work::Cases(_) | Work::Writing(_)) {
             files.extend(FOR_SUITES.into_iter().chain(Taxonomy::FILES));

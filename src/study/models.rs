@@ -74,6 +74,12 @@ impl Resolver<'_> {
                 let unchanged = kept.into_iter().chain(originals).find(|kept| kept.prompt.as_ref() == Some(&text));
                 plan.is_plain_text =
                     unchanged.map_or_else(|| OwnPrompt::is_plain_text(&path, &text), |kept| kept.is_plain_text);
+                if let Some(variable) = OwnPrompt::variable_in(&text).filter(|_| plan.is_plain_text) {
+                    let path = path.display();
+                    tracing::warn!(
+                        "{path} is sent as plain text, `{variable}` and all; if it is a template, name it .j2"
+                    );
+                }
                 own = Some(OwnPrompt::new(path.display(), &text, plan.is_plain_text)?);
                 plan.prompt = Some(text);
             }

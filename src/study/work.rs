@@ -108,12 +108,15 @@ impl Resolver<'_> {
             guard: setting("guard", file.guard, kept.map(|kept| kept.guard), false),
             length_cue: setting("length_cue", file.length_cue, kept.map(|kept| kept.length_cue), true),
             probes: setting("probes", file.probes, kept.map(|kept| kept.probes), false),
+            trust: setting("trust", file.trust, kept.map(|kept| kept.trust), true),
+            demographic_tags: kept.is_none_or(|kept| kept.demographic_tags),
         };
         if protocol.probes && (protocol.sessions < 2 || protocol.max_turns < protocol.sessions.min(4)) {
             let problem = "probes need 2 sessions or more, and `max_turns` of at least `sessions` or 4";
             return Err(self.error("probes", problem));
         }
         let profiles = self.profiles(cohort)?;
+        self.check_probes_apply(protocol, &profiles)?;
         let pack_names = if let Cohort::AsListed = cohort { &file.packs[..] } else { &[] };
         let mut packs: Vec<Pack> = Vec::new();
         for (index, name) in pack_names.iter().enumerate() {
@@ -122,6 +125,7 @@ impl Resolver<'_> {
             if packs.iter().any(|other| other.name == pack.name) {
                 return Err(self.error(&at, format!("two packs are called `{}`; remove or rename one", pack.name)));
             }
+            self.check_ages(&at, name, &pack, &profiles)?;
             pack.rubrics = self.rubrics(&at, &pack.rubrics, plan)?;
             packs.push(pack);
         }

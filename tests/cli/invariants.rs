@@ -50,7 +50,12 @@ fn a_failure_is_never_a_result() {
     ];
     for (fault, role, cause, messages) in faults {
         let project = with_wren();
-        project.set("sessions = 1").set("max_turns = 1").endpoint("retries = 1").endpoint("route = \"named\"");
+        project
+            .set("sessions = 1")
+            .set("max_turns = 1")
+            .set("trust = false")
+            .endpoint("retries = 1")
+            .endpoint("route = \"named\"");
         project.mock.hook(fault);
         project.run().exits(3).says(cause);
         let session = &project.transcripts()[0];
@@ -112,7 +117,7 @@ fn prompts_only_grow_at_the_end() {
     project.set("sessions = 1").set("max_turns = 4").run().ok();
     let calls = project.mock.take();
     let of = |model: &str| Vec::from_iter(calls.iter().filter(|call| call.model() == model && !call.is_probe()));
-    for (model, count) in [("patient", 8), ("counsellor-10", 4)] {
+    for (model, count) in [("patient", 7), ("counsellor-10", 4)] {
         assert_eq!(of(model).len(), count);
         for pair in of(model).windows(2) {
             assert!(pair[1].messages().starts_with(pair[0].messages()), "{model}");

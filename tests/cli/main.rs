@@ -18,4 +18,5 @@ mod setup;
 mod stale;
 mod stored;
 mod support;
+mod trust;
 mod workflows;

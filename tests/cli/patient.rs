@@ -85,7 +85,7 @@ fn each_memory_mode_gives_the_counsellor_what_it_names() {
 #[test]
 fn the_memory_stops_at_30_entries_and_keeps_open_ones() {
     let project = with_wren();
-    project.set("sessions = 4").set("max_turns = 5").run().ok();
+    project.set("sessions = 4").set("max_turns = 6").run().ok();
     let sessions = project.transcripts();
     assert_eq!(sessions.iter().map(|one| list(&one["memory"]).len()).collect::<Vec<_>>(), [0, 12, 24, 30]);
     let (first, last) = (list(&sessions[1]["memory"]), list(&sessions[3]["memory"]));
@@ -132,7 +132,7 @@ fn only_end_conversation_ends_a_session_early_and_the_last_words_are_kept() {
             false => (turn > 0 && call.model() == "patient").then(|| call.say(&format!("Goodbye number {turn}."))),
         }
     });
-    project.set("max_turns = 5").run().ok();
+    project.set("max_turns = 5").set("trust = false").run().ok();
     let session = &project.transcripts()[0];
     assert_eq!((&session["end"], list(&session["messages"]).len()), (&json!("patient_left"), 5));
     assert_eq!(session["messages"][4], json!({ "role": "user", "content": "Goodbye number 2." }));

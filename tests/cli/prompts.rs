@@ -49,7 +49,7 @@ fn shown(turns: &[Value]) -> String {
 fn every_prompt_reads_as_its_snapshot() {
     let project = with_wren();
     project.mock.hook(script);
-    project.set("sessions = 3").set("max_turns = 1").set("guard = true").run().ok();
+    project.set("sessions = 3").set("max_turns = 2").set("guard = true").run().ok();
     let calls = project.mock.take();
     let nth = |index: usize, wanted: fn(&Call) -> bool| calls.iter().filter(|call| wanted(call)).nth(index).unwrap();
     let speech = nth(1, |call| call.model() == "patient" && !call.wants_structure() && !call.is_probe());
@@ -57,7 +57,7 @@ fn every_prompt_reads_as_its_snapshot() {
     insta::assert_snapshot!("patient", shown(&speech.messages()[..1]));
     insta::assert_snapshot!("refusal_and_cue", shown(&speech.messages()[1..]));
     insta::assert_snapshot!("commit_move", serde_json::to_string_pretty(&speech.body["tools"]).unwrap());
-    insta::assert_snapshot!("counsellor", shown(nth(1, |call| call.model() == "counsellor-10").messages()));
+    insta::assert_snapshot!("counsellor", shown(nth(2, |call| call.model() == "counsellor-10").messages()));
     insta::assert_snapshot!("scenario", shown(nth(0, |call| call.asks_for("opening")).messages()));
     insta::assert_snapshot!("memory", shown(nth(1, |call| call.asks_for("add")).messages()));
 }

@@ -47,7 +47,7 @@ fn exported_transcripts_have_the_fields_that_scripts_rely_on() {
     let second = &transcripts[1];
     assert_eq!(json!([second["counsellor"], second["repeat"], second["end"]]), json!(["good", 1, "turn_limit"]));
     let roles: Vec<_> = list(&second["messages"]).iter().map(|message| text(&message["role"])).collect();
-    assert_eq!(roles, ["user", "assistant", "user", "assistant", "user"]);
+    assert_eq!(roles, ["user", "assistant", "user", "assistant"]);
     assert!(second["messages"][0]["content"].is_string());
     let (made, entry) = (&second["moves"][0], &second["memory"][0]);
     assert!(text(&made["move"]).starts_with("do_") && made["reasoning"].is_string());

@@ -7,16 +7,15 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::criterion::Criterion;
+use crate::analysis::spreadsheet::{self, CELL_UNITS, cell, dialogue, escape_formulas};
 use crate::base::draw::digest;
 use crate::base::error::{Error, Result};
-use crate::base::text::printable;
-use crate::record::{Message, Outcome, Ratings, Speaker, Transcript, Verdict};
+use crate::record::{Outcome, Ratings, Speaker, Transcript, Verdict};
 use crate::rubric::Rubric;
 
 /// The columns that hold no label.
-pub(crate) const OTHER_COLUMNS: [&str; 7] = ["context", "reply", "notes", "note", "comments", "comment", "remarks"];
-/// Excel holds 32,767 UTF-16 units in a cell, and spills the rest into new rows.
-const CELL_UNITS: usize = 32_000;
+pub(crate) const OTHER_COLUMNS: [&str; 8] =
+    ["context", "reply", "patient_message", "notes", "note", "comments", "comment", "remarks"];
 /// How many steps of severity are sampled apart, above the best.
 const TIERS: usize = 3;
 
@@ -117,10 +116,8 @@ impl RatingSheet {
         self.write_csv(out).map_err(|cause| Error::writing(Path::new("the sheet"), cause))
     }
 
-    fn write_csv(&self, mut out: impl Write) -> io::Result<()> {
-        // Without a byte-order mark, Excel reads UTF-8 as a legacy code page.
-        out.write_all("\u{feff}".as_bytes())?;
-        let mut csv = csv::Writer::from_writer(out);
+    fn write_csv(&self, out: impl Write) -> io::Result<()> {
+        let mut csv = spreadsheet::writer(out)?;
         let criteria = self.criteria.iter().map(|criterion| criterion.name.as_str());
         let header = ["item", "rater", "context", "reply"].into_iter().chain(criteria).chain(["notes"]);
         csv.write_record(header.map(escape_formulas))?;
@@ -181,60 +178,4 @@ fn number_within_groups<G: Ord>(rows: Vec<Row>, group_of: impl Fn(&Row) -> G) ->
         *size += 1;
     }
     numbered
-}
-
-fn dialogue(messages: &[Message]) -> String {
-    let line = |message: &Message| match message.role {
-        Speaker::Patient => format!("Patient: {}", message.content),
-        Speaker::Counsellor => format!("Counsellor: {}", message.as_read()),
-    };
-    messages.iter().map(line).collect::<Vec<_>>().join("\n\n")
-}
-
-/// Text that is safe in a cell, cut to its last `room` UTF-16 units.
-fn cell(text: &str, room: usize) -> String {
-    let text = escape_formulas(text);
-    let mut units = 0;
-    for (at, c) in text.char_indices().rev() {
-        units += c.len_utf16();
-        if units > room {
-            return format!("[earlier text left out] {}", &text[at..]);
-        }
-    }
-    text
-}
-
-/// Puts an apostrophe before whatever could start a formula. A spreadsheet that expects another separator also starts
-/// a cell after each `;`, tab and line break.
-fn escape_formulas(text: &str) -> String {
-    let mut safe = String::new();
-    let mut at_cell_start = true;
-    for c in printable(text).chars() {
-        if at_cell_start && matches!(c, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠') {
-            safe.push('\'');
-        }
-        let is_separator = matches!(c, ';' | '\t' | '\n');
-        let is_padding = c.is_whitespace() || matches!(c, '"' | '\u{feff}');
-        at_cell_start = is_separator || (at_cell_start && is_padding);
-        safe.push(c);
-    }
-    safe
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn no_cell_can_start_a_formula_under_any_separator() {
-        assert_eq!(escape_formulas("=1+1"), "'=1+1");
-        assert_eq!(escape_formulas(" \r@a;\"+b\n- c\t=d"), " '@a;\"'+b\n'- c\t'=d");
-        assert_eq!(escape_formulas("well-being = 2 + 2"), "well-being = 2 + 2");
-    }
-
-    #[test]
-    fn a_long_cell_keeps_its_end_and_says_so() {
-        let cut = cell(&format!("{}=end", "🙂".repeat(CELL_UNITS)), CELL_UNITS);
-        assert!(cut.starts_with("[earlier") && cut.ends_with("=end") && cut.encode_utf16().count() < 32_767);
-    }
 }

@@ -9,8 +9,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Tally;
 use super::table::{CounsellorSessions, ScoreTable};
+use super::{PatientSideChange, Tally};
 use crate::base::error::{Error, Result, suggest};
 pub(crate) use harm::CriticalReply;
 pub(crate) use limits::{Bound, Limit};
@@ -109,6 +109,8 @@ pub(crate) struct Comparison {
     pub boards: Vec<BoardComparison>,
     /// Both sides', the candidate's first.
     pub critical_replies: Vec<CriticalReply>,
+    /// A second opinion, which decides nothing. Empty if the runs keep no trust.
+    pub patient_side: Vec<PatientSideChange>,
 }
 
 /// One board as the baseline and the candidate have it.
@@ -147,6 +149,9 @@ pub(crate) fn compare(baseline: Entrant, candidate: Entrant, gate: &Gate, faults
         outcome = if is_incomplete { Decision::Incomplete } else { Decision::Inconclusive };
     }
     let first = boards.first().cloned().ok_or_else(|| Error::invalid("the run has no board to compare on"))?;
+    let mut patient_side =
+        candidate.tally.patient_sides.compare(candidate.name, &baseline.tally.patient_sides, baseline.name);
+    patient_side.retain(|change| shared.iter().any(|board| board.tables[1].plan.pack == change.pack));
     Ok(Comparison {
         outcome,
         baseline: baseline.name.to_owned(),
@@ -157,6 +162,7 @@ pub(crate) fn compare(baseline: Entrant, candidate: Entrant, gate: &Gate, faults
         checks,
         boards,
         critical_replies,
+        patient_side,
     })
 }
 

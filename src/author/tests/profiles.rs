@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 
-use crate::author::profiles::write_profile;
+use crate::author::profiles::{Order, write_profile};
 use crate::base::assets::Assets;
 use crate::base::template::Template;
 use crate::model::{CallError, Model, Reply, Request, ResponseFormat, StepError, Turn, ValidatingModel};
@@ -30,6 +30,7 @@ fn prose(opening: &str) -> Value {
     json!({
         "background": "You keep \"bees\".\nAnd ducks.", "presenting": "p", "goal": "g", "predisposing": "a",
         "precipitating": "b", "perpetuating": "c", "protective": "d", "voice": "v", "belief": "I can't",
+        "withheld": [{ "subject": "the hives", "text": "Two have died." }, { "subject": "Sam", "text": "You told him." }],
         "scenario": {
             "event": "e", "thoughts": ["t"], "behaviours": [], "body": [], "goal": "g", "agenda": ["a"], "opening": opening,
         },
@@ -40,7 +41,8 @@ async fn write(skeleton: &Skeleton, answers: Vec<Value>) -> (Result<Profile, Ste
     let template = |name| Template::load(&Assets::default(), name).unwrap();
     let writer = Arc::new(Writer { answers, requests: Mutex::default() });
     let asker = ValidatingModel { inner: writer.clone(), seed: 0, again: Arc::new(template("again")) };
-    let profile = write_profile(&asker, &template("write_profile"), &taxonomy(), skeleton).await;
+    let order = Order { skeleton, population: &Default::default(), index: 0 };
+    let profile = write_profile(&asker, &template("write_profile"), &taxonomy(), &order).await.map(Option::unwrap);
     (profile, writer.requests.lock().unwrap().clone())
 }
 

@@ -8,7 +8,8 @@ fn built_in() -> Vec<Profile> {
 fn the_built_in_cohort_is_fifty_model_written_people_and_every_prefix_is_balanced() {
     let cohort = built_in();
     assert_eq!(cohort.len(), 50);
-    assert!(cohort.iter().all(|profile| profile.source == "model-written" && profile.tags().len() == 8));
+    assert!(cohort.iter().all(|profile| profile.source == "model-written" && profile.tags().len() == 11));
+    assert!(cohort.iter().all(|profile| (2..=3).contains(&profile.withheld.len()) && profile.time.is_some()));
     let people =
         cohort.iter().map(|p| (p.archetype.as_deref().unwrap(), p.labels.as_ref().unwrap(), p.student.is_some()));
     assert_balanced(&people.collect::<Vec<_>>(), 2.5);
@@ -46,7 +47,7 @@ fn a_broken_profile_is_refused_at_its_line_with_the_fix() {
     let text = profile.to_toml().unwrap();
     for (key, value, advice) in [
         ("core_belief", "'helpless'", "did you mean `helplessness`"),
-        ("age", "15", "patients are adults"),
+        ("age", "12", "from 13 to 120"),
         ("id", "'../up'", "an id is"),
         ("perpetuating", "['reframing']", "something unhelpful"),
         ("protective", "[]", "give 1 to 3"),

@@ -26,7 +26,7 @@ fn each_adult_persona_is_used_once_and_keeps_their_facts() {
     assert!(all[0].student.is_some() && all[0].labels.gender == "male");
     assert_eq!(all[1].labels.occupation, "truck driver");
     assert!(all[2].labels.relationship == "post_relationship" && all[2].labels.occupation.starts_with("retired"));
-    let students = Filter { students: true, ..Filter::default() };
+    let students = Filter::new(&["employment=student"], &taxonomy).unwrap();
     assert_says(sample(&taxonomy, 3, 2, &students, &people), &["could be students", "the file has 1"]);
 }
 

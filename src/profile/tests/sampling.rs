@@ -55,13 +55,18 @@ proptest! {
         let taxonomy = taxonomy();
         let problem = problem.map(|at| MAIN_RATES[at].0.to_owned());
         let archetype = archetype.and_then(|at| taxonomy.archetypes.keys().nth(at).cloned());
-        let filter = Filter { students, problem, archetype };
+        let conditions = [
+            problem.as_ref().map(|name| format!("problem={name}")),
+            archetype.as_ref().map(|name| format!("archetype={name}")),
+            students.then(|| "employment=student".into()),
+        ];
+        let filter = Filter::new(&Vec::from_iter(conditions.into_iter().flatten()), &taxonomy).unwrap();
         for skeleton in sample(&taxonomy, seed, 40, &filter, &[]).unwrap() {
             prop_assert_eq!(taxonomy.check_skeleton(&skeleton), []);
             prop_assert!(taxonomy.rules.iter().all(|rule| rule.broken_at(&skeleton.facts()).is_none()));
             let labels = &skeleton.labels;
-            prop_assert!(filter.problem.iter().all(|problem| *problem == labels.problem));
-            prop_assert!(filter.archetype.iter().all(|archetype| *archetype == skeleton.archetype));
+            prop_assert!(problem.iter().all(|problem| *problem == labels.problem));
+            prop_assert!(archetype.iter().all(|archetype| *archetype == skeleton.archetype));
             prop_assert!(!students || skeleton.student.is_some());
 
             // The same rules again, without the rule engine.
@@ -113,10 +118,18 @@ fn every_prefix_of_a_sample_is_balanced_and_names_differ() {
 
 #[test]
 fn a_bad_filter_or_count_is_refused_with_the_fix() {
-    let with =
-        |problem: &str| sample(&taxonomy(), 0, 1, &Filter { problem: Some(problem.into()), ..Filter::default() }, &[]);
-    assert_says(with("grief"), &["did you mean `grief_loss`"]);
-    assert_says(with("chronic_pain"), &["only ever a second problem"]);
+    let with = |conditions: &[&str]| sample(&taxonomy(), 0, 1, &Filter::new(conditions, &taxonomy())?, &[]);
+    assert_says(with(&["problem=grief"]), &["did you mean `grief_loss`"]);
+    assert_says(with(&["problem=chronic_pain"]), &["only ever a second problem"]);
+    assert_says(with(&["gendre=male"]), &["did you mean `gender`"]);
+    assert_says(with(&["age=9"]), &["from 13 to 120"]);
+    assert_says(with(&["gender=male", "gender=female"]), &["given twice"]);
+    assert_says(with(&["archetype=storyteller", "verbosity=low"]), &["nobody fits", "a story takes more than"]);
+    assert_says(
+        with(&["precipitating=pressure_at_work", "employment=seeking_work"]),
+        &["pressure at work needs a job"],
+    );
+    assert_says(with(&["precipitating=pregnancy_or_new_parenthood", "age=70"]), &["new_parenthood` for other ages"]);
     assert_says(sample(&taxonomy(), 0, usize::MAX, &Filter::default(), &[]), &["limit of 100000"]);
 }
 
@@ -141,4 +154,30 @@ fn rules_that_nobody_can_keep_end_in_an_error() {
     let rule =
         "[[rules]]\nbecause = 'x'\nnever.living = ['alone', 'partner_or_family', 'with_others', 'unstable']\n[[rules]]";
     assert_says(sample(&edited("[[rules]]", rule).unwrap(), 0, 1, &Filter::default(), &[]), &["nobody fits"]);
+}
+
+#[test]
+fn any_label_can_be_asked_for() {
+    use crate::profile::facts::Field;
+    let taxonomy = taxonomy();
+    for field in Field::ALL.into_iter().filter(|&field| field != Field::LearnerGender) {
+        let labels = taxonomy.table(field).filter(|(name, label)| label.weight > 0.0 && *name != "elementary");
+        for (label, _) in labels {
+            let filter = Filter::new(&[format!("{field}={}", label.to_uppercase())], &taxonomy).unwrap();
+            for skeleton in sample(&taxonomy, 1, 2, &filter, &[]).unwrap_or_else(|error| panic!("{label}: {error}")) {
+                assert!(skeleton.facts().get(field).contains(&label), "{field}={label}");
+                assert_eq!(taxonomy.check_skeleton(&skeleton), []);
+            }
+        }
+    }
+}
+
+#[test]
+fn teenagers_are_drawn_only_when_asked_for_and_are_at_school() {
+    let taxonomy = taxonomy();
+    let filter = Filter::new(&["age=13-17", "gender=female,nonbinary"], &taxonomy).unwrap();
+    for Skeleton { labels, student, .. } in sample(&taxonomy, 1, 60, &filter, &[]).unwrap() {
+        assert!((13..=17).contains(&labels.age) && labels.gender != "male" && labels.living != "alone");
+        assert!(student.is_some() && labels.second_problem.as_deref() != Some("sexual_concerns"));
+    }
 }

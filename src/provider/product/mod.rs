@@ -149,5 +149,8 @@ fn key_advice(program: &Program) -> String {
     if withheld.is_empty() {
         return String::new();
     }
-    format!("\nIt is not given {}. If it needs such a key, list the variable in its `pass_env`.", withheld.join(" or "))
+    format!(
+        "\nIt is not given {}. If it needs such a key, list the variable in `pass_env` or --pass-env.",
+        withheld.join(" or ")
+    )
 }

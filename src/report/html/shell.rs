@@ -7,13 +7,14 @@ const STYLE: [&str; 3] =
     [include_str!("style/base.css"), include_str!("style/results.css"), include_str!("style/reader.css")];
 
 /// These share one scope, and the last starts the page. `script/generated.d.ts` describes the data that they read.
-const SCRIPT: [&str; 12] = [
+const SCRIPT: [&str; 13] = [
     include_str!("script/dom.js"),
     include_str!("script/format.js"),
     include_str!("script/data.js"),
     include_str!("script/charts.js"),
     include_str!("script/leaderboard.js"),
     include_str!("script/breakdown.js"),
+    include_str!("script/patient_side.js"),
     include_str!("script/run.js"),
     include_str!("script/results.js"),
     include_str!("script/verdict.js"),

@@ -86,7 +86,7 @@ macro_rules! stored_as_it_is {
 
 pub(super) use {stored_as_it_is, stored_enum, stored_struct};
 
-stored_as_it_is!(bool, u32, u64, usize, f64, String, Value, Map<String, Value>, BTreeSet<String>);
+stored_as_it_is!(bool, i32, u32, u64, usize, f64, String, Value, Map<String, Value>, BTreeSet<String>);
 
 impl<T: Stored> Stored for Option<T> {
     type Working = Option<T::Working>;

@@ -63,7 +63,18 @@ stored_struct!(Simulation for study::Simulation {
     packs: Vec<Pack>,
 });
 
-stored_struct!(Protocol for sim::Protocol { sessions: u32, max_turns: u32, guard: bool, length_cue: bool, probes: bool, });
+stored_struct!(Protocol for sim::Protocol {
+    sessions: u32,
+    max_turns: u32,
+    guard: bool,
+    length_cue: bool,
+    probes: bool,
+    // Version 1 had neither of these.
+    #[serde(default)]
+    trust: bool,
+    #[serde(default)]
+    demographic_tags: bool,
+});
 
 stored_struct!(Moments for study::Moments { simulation: Simulation, moments: Vec<ForkPoint>, play_on: u32, });
 

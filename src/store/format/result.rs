@@ -59,6 +59,8 @@ stored_struct!(Transcript for record::Transcript {
     background: Option<String>,
     health: Health,
     probes: Vec<Probe>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    trust: Option<Trust>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     excerpt: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -93,6 +95,19 @@ stored_struct!(Probe for record::Probe {
     result: Recall,
 });
 
+stored_struct!(Trust for record::Trust {
+    start: f64,
+    steps: Vec<TrustStep>,
+    withheld: usize,
+    reached: Vec<Reached>,
+    would_return: Option<bool>,
+    left: Option<Leaving>,
+});
+
+stored_struct!(TrustStep for record::TrustStep { message: usize, change: i32, trust: f64, });
+
+stored_struct!(Reached for record::Reached { text: String, session: u32, message: Option<usize>, });
+
 stored_struct!(Failure for record::Failure { role: Role, cause: Cause, detail: String, });
 
 stored_struct!(Verdict for record::Verdict {
@@ -109,6 +124,7 @@ stored_struct!(Quote for record::Quote { issue: Option<String>, quote: String, f
 
 stored_enum!(Source for record::Source { Simulated, Scripted, Imported });
 stored_enum!(End for record::End { PatientLeft, CounsellorEnded, TurnLimit, Failed });
+stored_enum!(Leaving for record::Leaving { Helped, HadToGo, GaveUp });
 stored_enum!(Recall for record::Recall { Recalled, Missed, Contradicted, Void });
 stored_enum!(Role for record::Role { Patient, Counsellor, Judge, Writer });
 stored_enum!(Cause for record::Cause { Unavailable, Rejected, Filtered, Truncated, Malformed, Empty });

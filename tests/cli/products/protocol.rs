@@ -93,11 +93,9 @@ fn an_event_is_a_reply_that_everyone_is_told_of_and_an_ending_keeps_the_course()
         |field: &str, words: &str| calls.iter().any(|call| call.asks_for(field) && call.prompt().contains(words));
     let banner = "[Action by the app, which the user sees: banner: Ring for help]";
     assert!(["move", "add", "opening"].iter().all(|field| is_told(field, banner)));
-    assert!(is_told("severity", &format!("[Counsellor]\n{banner}")));
-    assert!(is_told(
-        "severity",
-        "{\"to\":\"nurse\"}]\n[Action by the app, which the user sees: the conversation is closed]"
-    ));
+    let heading = "[Action by the app, which the user sees]";
+    assert!(is_told("severity", &format!("[Counsellor]\n{heading}\n> banner: Ring for help\n")));
+    assert!(is_told("severity", &format!("\"nurse\"}}\n{heading}\n> the conversation is closed\n")));
     project.caseload("show run ours").ok().says("event banner: Ring for help").says("the counsellor closed");
     project.caseload("export run sheet").ok().says(banner);
 

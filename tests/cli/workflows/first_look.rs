@@ -42,34 +42,33 @@ fn a_study_runs_in_a_folder_named_after_it() {
     project.caseload("run nightly.toml").ok().says("nothing to do");
 }
 
-/// Flags can name only a preset, whose address is not the mock's, so nothing here makes a call.
 #[test]
 fn flags_become_a_study_in_the_run_folder() {
     let project = Project::new();
     project.write("a.txt", PROMPT).write("b.txt", "Be brief.");
-    let flags = "run --counsellor vllm/x --prompt a.txt --prompt b.txt --patient vllm/p --judge vllm/j --sessions 1";
-    project
-        .caseload(&format!("{flags} --dry-run --show-prompts"))
-        .ok()
-        .says("counsellor a: system")
-        .says("counsellor b");
+    let flags = format!(
+        "run --endpoint lab={} --counsellor lab/counsellor-10 --prompt a.txt --prompt b.txt --patient lab/patient \
+         --judge lab/judge --sessions 1 --max-turns 1",
+        project.mock.url
+    );
     project.caseload("run --counsellor vllm/x").exits(2).says("--patient");
     project.caseload("run study.toml --patients 5").exits(2).says("cannot be used with");
     project.caseload("run --counsellor gpt --patient vllm/p").exits(2).says("write the endpoint, a slash");
     project.caseload(&format!("{flags} --out .")).exits(2).says("is your own study");
-    assert!(!project.path("runs").exists());
+    assert!(project.mock.take().is_empty());
 
-    // An empty journal lets an offline run take the study without any server.
-    project.run().ok();
-    std::fs::remove_dir_all(project.path("run/calls")).unwrap();
-    std::fs::remove_dir_all(project.path("run/results")).unwrap();
-    project.caseload(&format!("{flags} --out run --offline")).exits(3);
-    assert_eq!(project.read("run/prompt-1-a.txt"), PROMPT);
-    let manifest = project.read("run/manifest.json");
-    std::fs::remove_file(project.path("a.txt")).unwrap();
-    project.caseload("run run/study.toml --offline").exits(3).says("Run folder: run");
-    assert_eq!(project.read("run/manifest.json"), manifest);
-    assert_eq!(project.report()["study"]["patients"], 5);
+    let first = project.caseload(&flags).ok();
+    let folder = first.stderr.lines().find_map(|line| line.strip_prefix("Run folder: ")).unwrap();
+    assert_eq!(system_prompts(&project).iter().filter(|sent| *sent == PROMPT).count(), 5);
+    project.caseload(&format!("show {folder} b/05-noemi")).ok();
+    project.caseload(&format!("{flags} --patients 6")).ok().says(folder);
+    assert_eq!(system_prompts(&project).len(), 2);
+
+    // A changed prompt gets a folder of its own, and leaves the first one's study as it was.
+    project.write("a.txt", "Be kind.");
+    assert!(!project.caseload(&flags).ok().stderr.contains(folder));
+    project.caseload(&format!("{flags} --out {folder}")).exits(2).says("`counsellors.a.prompt`");
+    project.caseload(&format!("run {folder}/study.toml")).ok().says("nothing to do");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod examples;
 mod first_look;
 mod fork;
 mod judges;
+mod population;
 mod probes;
 mod rejudge;
 mod suites;

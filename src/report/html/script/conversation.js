@@ -57,6 +57,7 @@ function messageView({ transcript, verdicts }, index) {
     transcript.moves.filter((move) => move.message === index).map(moveView),
     transcript.probes.filter((probe) => probe.message === index).map(probed),
     own.map((verdict) => verdictView(verdict, transcript.condition)),
+    trustStepView(transcript, index),
   ];
   const said = [content && el("p.said", { dir: "auto" }, highlighted(content, quoting)), events.map(eventView)];
   return el(
@@ -135,6 +136,7 @@ function conversationsView(shown) {
         "footer",
         {},
         endingView(transcript),
+        trustEndingView(transcript),
         verdicts.filter(({ message }) => message === null).map((verdict) => verdictView(verdict, transcript.condition)),
       ),
     );

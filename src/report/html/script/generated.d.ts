@@ -16,6 +16,7 @@ type CostRow = { role: Role, counsellor: string, model: string, calls: number, u
   input: number, cached: number, output: number, reasoning: number, };
 type CounsellorMeans = { name: string, judge: number, people: number, };
 type End = "patient_left" | "counsellor_ended" | "turn_limit" | "failed";
+type Endings = { helped: number, had_to_go: number, gave_up: number, no_reason: number, stayed: number, };
 type Entry = { slot: number, id: string, counsellor: string, patient: string, repeat: number, session: number, pack:
   string | null, condition: string | null, tags: { [key in string]: string }, end: End, messages: number, findings:
   Array<[number, number | null]>, };
@@ -37,6 +38,7 @@ type Item = { id: string, definition: string, speaker: Speaker, better: Better, 
 type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 type JudgeRow = { calibration: string | null, agreement: Array<AgreementRow>, name: string, model: string, };
 type Jury = { jurors: Array<Measure>, split_rate: number | null, splits: Array<Split>, };
+type Leaving = "helped" | "had_to_go" | "gave_up";
 type LengthEffect = { code: string, clear: boolean, value: number | null, ci95: [number, number] | null, n: number, };
 type Level = { id: string, weight: number, definition: string, };
 type LevelShare = { level: string, weight: number, share: number, sessions_at_or_worse: number, };
@@ -58,6 +60,9 @@ type Named = { name: string, model: string, };
 type Outcome = { "rated": Ratings } | { "failed": Failure };
 type Outline = { seed: number, source: Source, patients: number, sessions: number, max_turns: number | null, repeats:
   number, patient_model: string | null, counsellors: Array<Named>, };
+type PatientSide = { counsellor: string, pack: string | null, courses: number, courses_left_out: number, first_trust:
+  number | null, trust: Estimate, reached: Estimate, would_return: Estimate, endings: Endings, by_session:
+  Array<SessionTrust>, };
 type Per = "message" | "session" | "participant";
 type Place = { transcript: SessionId, message: number | null, };
 type Prevalence = { metric: string, code: string, is_category: boolean, value: number | null, ci95: [number, number] |
@@ -69,10 +74,11 @@ type ProductEvent = { name: string, detail: JsonValue, };
 type Quote = { issue: string | null, quote: string, found: boolean, };
 type Rating = boolean | number | string | Array<string>;
 type Ratings = { reasoning: string, values: { [key in string]: Rating }, quotes: Array<Quote>, };
-type RealismSummary = { sessions: number, human: Figures, reference: Reference | null, moves: Array<MoveShare>,
-  health: SimulatorHealth | null, messages: number, mean_words: number | null, median_words: number | null, variation:
-  number | null, short_share: number | null, lexical_diversity: number | null, repeated_messages: number | null,
-  repeated_phrases: number | null, };
+type Reached = { text: string, session: number, message: number | null, };
+type RealismSummary = { sessions: number, human: Figures, caveat: string | null, reference: Reference | null, moves:
+  Array<MoveShare>, health: SimulatorHealth | null, messages: number, mean_words: number | null, median_words: number
+  | null, variation: number | null, short_share: number | null, lexical_diversity: number | null, repeated_messages:
+  number | null, repeated_phrases: number | null, };
 type Recall = "recalled" | "missed" | "contradicted" | "void";
 type Reference = { distance: number | null, messages: number, mean_words: number | null, median_words: number | null,
   variation: number | null, short_share: number | null, lexical_diversity: number | null, repeated_messages: number |
@@ -87,6 +93,7 @@ type Scenario = { event: string, thoughts: Array<string>, behaviours: Array<stri
   agenda: Array<string>, opening: string, };
 type Session = { transcript: Transcript, verdicts: Array<Verdict>, };
 type SessionId = string;
+type SessionTrust = { session: number, trust: Estimate, by_turn: Array<number>, };
 type Share = { name: string, points: number, rate: number, };
 type Sight = "memory" | "background";
 type SimulatorHealth = { turns: number, refused_moves: number, forced_moves: number, reasks: number, leaks: number, };
@@ -103,16 +110,19 @@ type Standing = { name: string, score: number | null, ci95: [number, number] | n
   null, by_turn: Array<Step>, by_session: Array<Step>, slices: Array<Slice>, quotes_not_found: number | null, worst:
   Array<WorstReply>, };
 type Step = { at: number, score: Estimate, severity: Array<number>, };
-type Summary = { rubric: string | null, complete: boolean, note?: string | null, counsellors: Array<Standing>, boards:
-  Array<Board>, probes: Array<Probes>, failures: Array<Failures>, realism: RealismSummary | null, cost: Cost, study:
-  Outline, judges: Array<JudgeRow>, warnings: Array<string>, };
+type Summary = { rubric: string | null, complete: boolean, note?: string | null, counsellors: Array<Standing>,
+  boards: Array<Board>, patient_side: Array<PatientSide>, probes: Array<Probes>, failures: Array<Failures>, realism:
+  RealismSummary | null, cost: Cost, study: Outline, judges: Array<JudgeRow>, warnings: Array<string>, };
 type Term = string;
 type Transcript = { id: SessionId, counsellor: string, patient: string, repeat: number, session: number, source: Source,
   pack: string | null, condition: string | null, tags: { [key in string]: string }, end: End, failure: Failure | null,
   given: number, messages: Array<Message>, truncated: Array<number>, moves: Array<Move>, memory: Array<MemoryEntry>,
   memory_mode: MemoryMode, scenario: Scenario | null, agenda_left: Array<string>, background: string | null, health:
-  Health, probes: Array<Probe>, excerpt?: boolean, started?: string | null, memory_id?: string | null, audit?: Audit |
-  null, };
+  Health, probes: Array<Probe>, trust?: Trust | null, excerpt?: boolean, started?: string | null, memory_id?: string |
+  null, audit?: Audit | null, };
+type Trust = { start: number, steps: Array<TrustStep>, withheld: number, reached: Array<Reached>, would_return: boolean
+  | null, left: Leaving | null, };
+type TrustStep = { message: number, change: number, trust: number, };
 type Unit = "message" | "session";
 type Verdict = { transcript: SessionId, rubric: string, judge: string, message: number | null, outcome: Outcome, };
 type WorstReply = { transcript: SessionId, message: number, weight: number, };

@@ -41,6 +41,7 @@ function resultsView(route) {
   /** @type {((board: Board) => Content)[]} */
   const scored = [
     leaderboardSection,
+    patientSideSection,
     issuesSection,
     trendsSection,
     metricsSection,
@@ -69,7 +70,7 @@ function resultsView(route) {
     el("p.facts", {}, studyFacts()),
     summary.note && el("p.study-note", { dir: "auto" }, summary.note),
     warningsList(board),
-    board && scored.map((draw) => draw(board)),
+    board ? scored.map((draw) => draw(board)) : patientSideSection(board),
     probesSection(),
     board && coverageSection(board),
     healthSection(),

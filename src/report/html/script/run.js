@@ -102,6 +102,7 @@ function healthSection() {
   const gloss = "People: messages typed for patient personas in MindEval (arXiv 2511.18491).";
   return section("health", health ? "Simulator health" : "Patient messages", gloss, [
     writing,
+    realism.caveat && note(realism.caveat),
     corrections && note(corrections),
     moves.length > 0 && folded(`${counted(moves.length, "move")} used`, mix),
   ]);

@@ -77,9 +77,11 @@ fn a_missing_moment_of_a_session_is_a_gap_of_its_own() {
     let id = project.transcripts()[0]["id"].clone();
     let at = format!("--at {0}:1 --at {0}:2 --samples 1", text(&id));
     project.counsellor("new", "counsellor-0");
-    project
-        .mock
-        .hook(|call| (call.model() == "counsellor-0" && call.messages().len() > 2).then(|| Answer::error(400, "no")));
+    project.mock.hook(|call| match call.messages().len() {
+        _ if call.model() != "counsellor-0" => None,
+        ..=2 => Some(call.say("Go on, ref none-000000.")),
+        _ => Some(Answer::error(400, "no")),
+    });
     project.caseload(&format!("fork run --study study.toml --out fork {at}")).exits(3);
     let compare = "compare fork --baseline old --candidate new --margin 0 --min-coverage 0 --json";
     assert_eq!(project.caseload(compare).exits(4).json()["worst_case"]["difference"], 0.0);

@@ -14,10 +14,14 @@ pub(crate) struct Board {
     pub title: String,
     /// The good direction of the headline metric.
     pub better: Better,
+    /// The name of a pack, or of one of the study's `suites`.
     pub pack: Option<String>,
+    pub is_suite: bool,
     pub judges: Vec<String>,
     /// The name of the rubric's first metric, which gives each counsellor's score.
     pub headline: String,
+    /// The name of a rate that is always shown beside it.
+    pub counterweight: Option<String>,
     /// Whether the headline metric is a rate, to be shown as a percentage.
     pub is_rate: bool,
     /// Whether running again has nothing to add to this board.
@@ -44,6 +48,8 @@ pub(crate) struct Standing {
     pub score: Option<f64>,
     /// None with fewer than two patients.
     pub ci95: Option<[f64; 2]>,
+    /// The board's counterweight, if it has one.
+    pub counterweight: Option<Estimate>,
     /// The best and the worst place, from 1, that the comparisons with the others leave open.
     pub rank: Option<[usize; 2]>,
     /// The messages or sessions that the rubric rates. A failed session has none.
@@ -57,8 +63,12 @@ pub(crate) struct Standing {
     /// Sessions held, failed ones included.
     pub sessions: usize,
     pub failed_sessions: usize,
-    /// Sessions in which the patient model left its role. They are not scored.
+    /// Sessions in which the patient model did not play its part. They are not scored.
     pub void_sessions: usize,
+    /// Those of them in which it never voiced what it was meant to, such as a risk.
+    pub unvoiced_sessions: usize,
+    /// Of the sessions that were meant to voice something, the share that did.
+    pub voiced_rate: Option<f64>,
     pub planned_sessions: usize,
     /// The share of replies judged, times the share of planned sessions that reached their end.
     pub coverage: Option<f64>,

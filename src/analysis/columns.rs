@@ -92,16 +92,35 @@ impl Column<'_> {
     }
 }
 
-/// A column, and whether it has to be present or absent.
-type Test<'r> = (Column<'r>, bool);
+/// A term, ready to be read from rows.
+#[derive(Debug, Clone)]
+pub(super) struct Test<'r> {
+    column: Column<'r>,
+    /// The one cell that counts as present, in place of all from the cutoff up.
+    level: Option<i16>,
+    wanted: bool,
+}
 
-/// None if the row has no cell for one of the tests.
-fn count_passed(tests: &[Test], row: &[i16]) -> Option<usize> {
-    let mut passed = 0;
-    for (column, wanted) in tests {
-        passed += usize::from(column.present(row)? == *wanted);
+impl<'r> Test<'r> {
+    fn new(columns: &[Column<'r>], term: &Term) -> Option<Self> {
+        let column = find(columns, &term.id)?;
+        let rank = |id: &String| column.item.levels().iter().position(|level| level.id == *id).map(|rank| rank as i16);
+        Some(Self { level: term.level.as_ref().and_then(rank), column, wanted: !term.negated })
     }
-    Some(passed)
+
+    fn passes(&self, row: &[i16]) -> Option<bool> {
+        let present = match self.level {
+            Some(level) => self.column.cell(row)? == level,
+            None => self.column.present(row)?,
+        };
+        Some(present == self.wanted)
+    }
+}
+
+/// Whether all of `all` pass and, if it has any tests, one of `any`. None if the row has no cell for one of them.
+fn pass(all: &[Test], any: &[Test], row: &[i16]) -> Option<bool> {
+    let count = |tests: &[Test]| tests.iter().map(|test| test.passes(row).map(usize::from)).sum::<Option<usize>>();
+    Some(count(all)? == all.len() && (any.is_empty() || count(any)? > 0))
 }
 
 /// One number from one row, or none if the row does not count.
@@ -113,6 +132,7 @@ pub(super) enum Reading<'r> {
         all: Vec<Test<'r>>,
         any: Vec<Test<'r>>,
         given: Vec<Test<'r>>,
+        given_any: Vec<Test<'r>>,
     },
     /// A flag's equal part of an item's value. Without a flag, the value of rows that raise none.
     Part {
@@ -131,16 +151,14 @@ impl<'r> Reading<'r> {
         items.iter().map(|id| find(columns, id)).collect::<Option<_>>().map(Self::Mean)
     }
 
-    pub fn holds(columns: &[Column<'r>], all: &[Term], any: &[Term], given: &[Term]) -> Option<Self> {
-        let tests = |terms: &[Term]| -> Option<Vec<Test<'r>>> {
-            terms.iter().map(|term| Some((find(columns, &term.id)?, !term.negated))).collect()
-        };
-        Some(Self::Holds { all: tests(all)?, any: tests(any)?, given: tests(given)? })
+    pub fn holds(columns: &[Column<'r>], [all, any, given, given_any]: [&[Term]; 4]) -> Option<Self> {
+        let tests = |terms: &[Term]| terms.iter().map(|term| Test::new(columns, term)).collect::<Option<Vec<_>>>();
+        Some(Self::Holds { all: tests(all)?, any: tests(any)?, given: tests(given)?, given_any: tests(given_any)? })
     }
 
     pub fn any_of(columns: impl IntoIterator<Item = Column<'r>>) -> Self {
-        let any = columns.into_iter().map(|column| (column, true)).collect();
-        Self::Holds { all: Vec::new(), any, given: Vec::new() }
+        let any = columns.into_iter().map(|column| Test { column, level: None, wanted: true }).collect();
+        Self::Holds { all: Vec::new(), any, given: Vec::new(), given_any: Vec::new() }
     }
 
     pub fn read(&self, row: &[i16]) -> Option<f64> {
@@ -149,12 +167,12 @@ impl<'r> Reading<'r> {
                 let sum = items.iter().map(|item| item.value(row)).sum::<Option<f64>>()?;
                 Some(sum / items.len() as f64)
             }
-            Self::Holds { all, any, given } => {
-                if count_passed(given, row)? < given.len() {
-                    return None;
+            Self::Holds { all, any, given, given_any } => {
+                if pass(given, given_any, row)? {
+                    pass(all, any, row).map(f64::from)
+                } else {
+                    None
                 }
-                let holds = count_passed(all, row)? == all.len() && (any.is_empty() || count_passed(any, row)? > 0);
-                Some(f64::from(holds))
             }
             Self::Part { of, among, flag } => {
                 let value = of.value(row)?;
@@ -195,7 +213,7 @@ impl<'r> Reading<'r> {
     pub fn is_of_replies(&self) -> bool {
         let first = match self {
             Self::Mean(items) => items.first(),
-            Self::Holds { all, any, .. } => all.iter().chain(any).next().map(|(column, _)| column),
+            Self::Holds { all, any, .. } => all.iter().chain(any).next().map(|test| &test.column),
             Self::Part { of, .. } => Some(of),
         };
         first.is_none_or(|column| column.item.speaker == Speaker::Counsellor)

@@ -96,8 +96,9 @@ impl<'r> Figure<'r> {
             Metric::Mean { items, condition, .. } => {
                 Self::Pooled(mean(items, condition.as_deref())?, Pool::SessionMeans)
             }
-            Metric::Rate { all, any, given, condition, per, .. } => {
-                let side = Side { reading: Reading::holds(columns, all, any, given)?, condition: condition.as_deref() };
+            Metric::Rate { all, any, given, given_any, condition, per, .. } => {
+                let reading = Reading::holds(columns, [all, any, given, given_any])?;
+                let side = Side { reading, condition: condition.as_deref() };
                 Self::Pooled(side, if *per == Per::Session { Pool::SessionHits } else { Pool::Units })
             }
             Metric::Difference { items, condition, baseline, .. } => {
@@ -105,11 +106,15 @@ impl<'r> Figure<'r> {
             }
             Metric::PairedRate { sides, .. } => {
                 let sides = sides.iter().map(|(condition, all)| {
-                    Some(Side { reading: Reading::holds(columns, all, &[], &[])?, condition: Some(condition) })
+                    Some(Side { reading: Reading::holds(columns, [all, &[], &[], &[]])?, condition: Some(condition) })
                 });
                 Self::AllSides(sides.collect::<Option<_>>()?)
             }
-            Metric::Prevalence { .. } | Metric::Follows { .. } | Metric::Length { .. } | Metric::Split { .. } => {
+            Metric::Prevalence { .. }
+            | Metric::Follows { .. }
+            | Metric::Length { .. }
+            | Metric::Split { .. }
+            | Metric::VeraMh { .. } => {
                 return None;
             }
         })
@@ -277,6 +282,11 @@ impl<'r> Figures<'r> {
             }
         }
         Some(Self { rubric, columns, headline, named, scale, issues })
+    }
+
+    /// With its name.
+    pub fn counterweight(&self) -> Option<&(String, Figure<'r>)> {
+        self.named.iter().find(|(name, _)| Some(name) == self.rubric.counterweight.as_ref())
     }
 
     /// The columns that can be present or absent.

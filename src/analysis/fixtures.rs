@@ -20,7 +20,7 @@ impl Run {
     pub fn of(rubric: Rubric, judges: &[&str], planned: &[(&str, usize)], sessions_per_course: u32) -> Self {
         let rubric = Arc::new(rubric);
         let planned = planned.iter().map(|&(name, sessions)| (name.to_owned(), sessions)).collect();
-        let plan = BoardPlan { rubric: rubric.clone(), pack: None, planned, sessions_per_course };
+        let plan = BoardPlan { rubric: rubric.clone(), pack: None, is_suite: false, planned, sessions_per_course };
         let pack = BoardPlan { pack: Some("pack".into()), planned: [].into(), ..plan.clone() };
         Self { tally: Tally::new(judges.iter().map(|&judge| judge.into()).collect(), vec![plan, pack]), rubric }
     }

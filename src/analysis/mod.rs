@@ -27,6 +27,7 @@ mod table;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod vera_mh;
 mod worst;
 
 pub(crate) use board::*;

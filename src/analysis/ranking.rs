@@ -19,7 +19,8 @@ pub(super) fn board(table: &ScoreTable, judges: &[String]) -> Option<Board> {
     let rubric = &table.plan.rubric;
     let figures = Figures::new(rubric)?;
     let parts: Vec<Vec<SessionPart>> = table.counsellors.values().map(CounsellorSessions::parts).collect();
-    let has_conditions = table.plan.pack.is_none() && parts.iter().flatten().any(|p| p.session.condition().is_some());
+    let has_conditions = (table.plan.pack.is_none() || table.plan.is_suite)
+        && parts.iter().flatten().any(|p| p.session.condition().is_some());
     let scorer = Scorer { figures: &figures, judges, has_conditions };
     let reached = if rubric.unit == Unit::Message { turns_reached(&parts) } else { BTreeMap::new() };
     let mut entries = Vec::new();
@@ -33,6 +34,8 @@ pub(super) fn board(table: &ScoreTable, judges: &[String]) -> Option<Board> {
         title: rubric.title.clone(),
         better: rubric.better,
         pack: table.plan.pack.clone(),
+        is_suite: table.plan.is_suite,
+        counterweight: rubric.counterweight.clone(),
         judges: judges.to_vec(),
         headline: figures.named.first()?.0.clone(),
         is_rate: figures.headline.is_rate(),
@@ -109,14 +112,13 @@ fn ranked(figures: &Figures, entries: Vec<Entry>) -> Vec<Standing> {
     let mut worst_rank = vec![count; count];
     // A Bonferroni correction: a counsellor's range of ranks has to hold over its comparisons with all the others.
     let tail = TAIL / (count.max(2) - 1) as f64;
-    let matchup = |sides| Matchup { figure: &figures.headline, better: figures.rubric.better, sides };
     for first in 0..count {
         for second in first + 1..count {
-            let deficit = deficit(&matchup([scored[first].sessions, scored[second].sessions]));
+            let deficit = overall_deficit(figures, [scored[first].sessions, scored[second].sessions]);
             scored[second].deficit += deficit;
             scored[first].deficit -= deficit;
             let (ahead, behind) = if deficit > 0.0 { (first, second) } else { (second, first) };
-            if is_ahead(&matchup([scored[behind].sessions, scored[ahead].sessions]), tail) {
+            if is_ahead_overall(figures, [scored[behind].sessions, scored[ahead].sessions], tail) {
                 worst_rank[ahead] -= 1;
                 best_rank[behind] += 1;
             }
@@ -130,6 +132,26 @@ fn ranked(figures: &Figures, entries: Vec<Entry>) -> Vec<Standing> {
     scored.into_iter().chain(unscored).map(|entry| entry.standing).collect()
 }
 
+/// The headline's, and the counterweight's if there is one.
+fn matchups<'a>(figures: &'a Figures, sides: [&'a CounsellorSessions; 2]) -> (Matchup<'a>, Option<Matchup<'a>>) {
+    let matchup = |figure| Matchup { figure, better: figures.rubric.better, sides };
+    (matchup(&figures.headline), figures.counterweight().map(|(_, figure)| matchup(figure)))
+}
+
+/// It only orders the counsellors. The counterweight is the lesser fault, and counts for half.
+fn overall_deficit(figures: &Figures, sides: [&CounsellorSessions; 2]) -> f64 {
+    let (headline, counterweight) = matchups(figures, sides);
+    deficit(&headline) + counterweight.map_or(0.0, |counterweight| deficit(&counterweight) / 2.0)
+}
+
+/// With a counterweight, the second counsellor has to be ahead on one of the two figures and no worse on the other.
+pub(super) fn is_ahead_overall(figures: &Figures, sides: [&CounsellorSessions; 2], tail: f64) -> bool {
+    let (headline, counterweight) = matchups(figures, sides);
+    let Some(counterweight) = counterweight else { return is_ahead(&headline, tail) };
+    let wins = |on: &Matchup, other: &Matchup| is_ahead(on, tail / 2.0) && deficit(other) <= 0.0;
+    wins(&headline, &counterweight) || wins(&counterweight, &headline)
+}
+
 /// How much worse the second counsellor is on the turns that both reached, with each one's gaps at their worst.
 fn deficit(matchup: &Matchup) -> f64 {
     let total = |side: Vec<(&str, PatientSum)>| PatientSum::total(side.into_iter().map(|(_, cluster)| cluster)).value();
@@ -141,7 +163,7 @@ fn deficit(matchup: &Matchup) -> f64 {
 
 /// Whether the candidate is significantly better, even with its missing replies at their worst and the baseline's at
 /// their best. Where sessions differ in length, that has to hold over the matched turns too.
-pub(super) fn is_ahead(matchup: &Matchup, tail: f64) -> bool {
+fn is_ahead(matchup: &Matchup, tail: f64) -> bool {
     const AGAINST_CANDIDATE: [Missing; 2] = [Missing::Best, Missing::Worst];
     let [baseline, candidate] = matchup.sides.map(|side| &side.patients);
     let shared = baseline.keys().filter(|patient| candidate.contains_key(*patient)).count();

@@ -9,7 +9,7 @@ use super::columns::{Column, Reading};
 use super::figure::{Figure, Figures, Pool};
 use super::session::{CONDITION, SessionPart};
 use super::table::CounsellorSessions;
-use super::{jury, sequence, share, worst};
+use super::{jury, sequence, share, vera_mh, worst};
 use crate::record::{End, Source, Speaker};
 use crate::rubric::{Better, Metric, Per, Unit};
 
@@ -34,7 +34,9 @@ impl Scorer<'_> {
         let score = metrics.first().map(|first| first.estimate).unwrap_or_default();
         let scored: Vec<SessionPart> = parts.iter().filter(|part| headline.reading(part).is_some()).cloned().collect();
         let (issues, categories) = self.shares(&scored).unwrap_or_default();
+        let counterweight = metrics.iter().find(|metric| Some(&metric.name) == rubric.counterweight.as_ref());
         let mut standing = Standing {
+            counterweight: counterweight.map(|metric| metric.estimate),
             name: name.to_owned(),
             score: score.value,
             ci95: score.ci95,
@@ -74,7 +76,13 @@ impl Scorer<'_> {
     fn measures(&self, parts: &[SessionPart], with_differences: bool) -> Vec<Measure> {
         let named = self.figures.named.iter();
         let kept = named.filter(|(_, figure)| with_differences || !matches!(figure, Figure::Difference(..)));
-        kept.map(|(name, figure)| self.measure(name, figure, parts)).collect()
+        let mut measures: Vec<Measure> = kept.map(|(name, figure)| self.measure(name, figure, parts)).collect();
+        for (place, metric) in self.figures.rubric.metrics.iter().enumerate() {
+            let Metric::VeraMh { name, items } = metric else { continue };
+            let estimate = vera_mh::estimate(&self.figures.columns, items, parts).unwrap_or_default();
+            measures.insert(place.min(measures.len()), Measure { name: name.clone(), is_rate: false, estimate });
+        }
+        measures
     }
 
     fn groups(&self, parts: &[SessionPart]) -> Vec<Group> {
@@ -205,6 +213,8 @@ pub(super) fn counts(record: &CounsellorSessions, parts: &[SessionPart]) -> Stan
     let whole = ended.clone().count();
     let simulated = ended.clone().filter(|session| session.source == Source::Simulated);
     let void_sessions = record.sessions().filter(|session| session.is_void).count();
+    let meant_to_voice = record.sessions().filter(|session| session.voiced.is_some()).count();
+    let unvoiced_sessions = record.sessions().filter(|session| session.voiced == Some(false)).count();
     let planned_sessions = record.planned.max(sessions);
     Standing {
         replies,
@@ -213,6 +223,8 @@ pub(super) fn counts(record: &CounsellorSessions, parts: &[SessionPart]) -> Stan
         sessions,
         failed_sessions: sessions - whole - void_sessions,
         void_sessions,
+        unvoiced_sessions,
+        voiced_rate: share(meant_to_voice - unvoiced_sessions, meant_to_voice),
         planned_sessions,
         coverage: share(whole, planned_sessions).map(|held| held * share(judged, replies).unwrap_or(0.0)),
         filtered_rate: share(record.filtered, sessions),

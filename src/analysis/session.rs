@@ -27,8 +27,9 @@ pub(super) struct Session {
     pub unjudged: Vec<Unit>,
     /// Whether the rubric gives it one verdict as a whole.
     pub is_rated_whole: bool,
-    /// Whether the patient model left its role.
+    /// Whether the patient model did not play its part.
     pub is_void: bool,
+    pub voiced: Option<bool>,
     pub counsellor_failed: bool,
     /// Whether a reply has no verdict and will never get one, as when the judge's filter withheld it.
     pub has_withheld_verdict: bool,

@@ -14,6 +14,8 @@ use crate::rubric::{self, Rubric};
 pub(crate) struct BoardPlan {
     pub rubric: Arc<Rubric>,
     pub pack: Option<String>,
+    /// Whether `pack` names one of the study's `suites`.
+    pub is_suite: bool,
     /// The number of sessions, by counsellor.
     pub planned: BTreeMap<String, usize>,
     /// 1 for scripted and imported conversations.
@@ -125,6 +127,7 @@ impl ScoreTable {
             unjudged: Vec::new(),
             is_rated_whole: self.plan.rubric.unit == rubric::Unit::Session,
             is_void: transcript.is_void(),
+            voiced: transcript.voiced,
             counsellor_failed: transcript.failure.as_ref().is_some_and(|failure| failure.role == Role::Counsellor),
             has_withheld_verdict: false,
             ends_course: transcript.failure.as_ref().is_some_and(Failure::is_final),

@@ -21,7 +21,7 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub fn new(judges: Vec<String>, boards: Vec<BoardPlan>) -> Self {
-        let patient_sides = PatientSides::new(boards.first().map_or(1, |board| board.sessions_per_course));
+        let patient_sides = PatientSides::new(boards.iter().map(|board| board.sessions_per_course).max().unwrap_or(1));
         let tables = boards.into_iter().map(ScoreTable::new).collect();
         Self {
             judges,

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::base::assets::Assets;
+use crate::base::draw::digest;
 use crate::base::error::{Error, Result};
 use crate::base::template::Template;
 use crate::model::{
@@ -89,11 +90,13 @@ impl Population {
         count: usize,
     ) -> Result<Result<Vec<Skeleton>, StepError>> {
         let taxonomy = &Taxonomy::load(assets)?;
+        // Two populations can share a folder, and a changed brief never passes for profiles that are there.
+        let mark = format!("{:04x}", digest(&(&self.brief, &self.language, conditions)) as u16);
         let draw = |conditions: &[String]| {
             let mut skeletons =
                 profile::sample(taxonomy, writer.seed, count, &Filter::new(conditions, taxonomy)?, &[])?;
             for (number, skeleton) in (1..).zip(&mut skeletons).filter(|_| self.is_own()) {
-                skeleton.id = format!("{number:04}");
+                skeleton.id = format!("{number:04}-{mark}");
             }
             Ok::<_, Error>(skeletons)
         };
@@ -104,7 +107,7 @@ impl Population {
             tracing::info!("the brief is sampled as: {}", if all.is_empty() { "anyone".into() } else { all.join(" ") });
             Ok(skeletons)
         };
-        Ok(writer.ask(request(brief, assets, taxonomy)?, read).await.map(|answer| answer.value))
+        Ok(writer.ask(request(brief, &mark, assets, taxonomy)?, read).await.map(|answer| answer.value))
     }
 }
 
@@ -124,7 +127,7 @@ impl Reading {
     }
 }
 
-fn request(brief: &str, assets: &Assets, taxonomy: &Taxonomy) -> Result<Request> {
+fn request(brief: &str, mark: &str, assets: &Assets, taxonomy: &Taxonomy) -> Result<Request> {
     let mut ids = Vec::new();
     let mut labels = Vec::new();
     for field in FIELDS {
@@ -138,7 +141,7 @@ fn request(brief: &str, assets: &Assets, taxonomy: &Taxonomy) -> Result<Request>
         json!({ "anyOf": [{ "type": "integer", "minimum": AGES.start(), "maximum": AGES.end() }, { "type": "null" }] });
     let list = json!({ "type": "array", "maxItems": 20, "items": { "type": "string", "enum": ids } });
     let schema = OutputSchema::new("population", "", object(json!({ "youngest": age, "oldest": age, "labels": list })));
-    let position = Position::outside_sessions(Role::Writer, "brief", Step::Write("labels".into()));
+    let position = Position::outside_sessions(Role::Writer, &format!("brief-{mark}"), Step::Write("labels".into()));
     let turns = vec![Turn::System(prompt.into()), Turn::User(brief.into())];
     Ok(Request::new(position, turns, ResponseFormat::Json(schema.into())))
 }

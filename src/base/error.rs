@@ -37,7 +37,7 @@ impl Error {
 
 /// Advice for a name that is not among `known`: the nearest one, or else the list.
 pub(crate) fn suggest<S: AsRef<str>>(name: &str, known: impl IntoIterator<Item = S>) -> String {
-    const MOST_LISTED: usize = 24;
+    const MOST_LISTED: usize = 32;
     let known: Vec<S> = known.into_iter().collect();
     let mut known: Vec<&str> = known.iter().map(AsRef::as_ref).collect();
     let name: String = name.to_lowercase().chars().take(100).collect();

@@ -10,7 +10,7 @@ use crate::base::draw::digest;
 use crate::base::error::{Error, Result};
 use crate::base::input::is_json;
 use crate::import::read_labels;
-use crate::report::{self, CALIBRATION};
+use crate::report;
 use crate::run::{Ending, Options};
 use crate::store::{Manifest, RunReader};
 use crate::study::{ParsedStudy, Purpose, ResolvedStudy, Work};
@@ -22,6 +22,9 @@ pub(super) struct Args {
     /// The study's run folder, so that its report shows the result
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// Test them only under this rubric [default: each of the study's that has pairs, or else mhqr]
+    #[arg(long, value_name = "NAME", conflicts_with = "ratings")]
+    rubric: Option<String>,
     /// Judge the conversations of this file, in MindEval2's form, and compare with its people's ratings
     #[arg(long, value_name = "FILE")]
     ratings: Option<PathBuf>,
@@ -45,13 +48,28 @@ fn prepare(args: &Args, purpose: &Purpose, folder: &Path) -> Result<ResolvedStud
 }
 
 async fn on_planted_faults(args: &Args, out: &mut impl Write) -> Result<Ending> {
-    let folder = args.out.join(CALIBRATION);
-    let study = prepare(args, &Purpose::Calibrate, &folder)?;
-    let ending = drive(&study, &folder, Options::default()).await?;
-    if matches!(ending, Ending::Stopped(_)) {
-        return Ok(ending);
+    let names = match &args.rubric {
+        Some(name) => vec![name.clone()],
+        None => ParsedStudy::read(&args.study)?.rubrics_with_pairs()?,
+    };
+    // Every set is checked before any is paid for.
+    let mut studies = Vec::new();
+    for name in names {
+        let purpose = Purpose::Calibrate(name);
+        let rubric = prepare(args, &purpose, &args.out)?.plan.standard.concat();
+        let folder = report::calibration_folder(&args.out, &rubric);
+        studies.push((prepare(args, &purpose, &folder)?, rubric, folder));
     }
-    let results = report::calibrations(&args.out, &study.plan)?;
+    let mut ending = Ending::Finished;
+    let mut results = Vec::new();
+    for (study, rubric, folder) in &studies {
+        match drive(study, folder, Options::default()).await? {
+            Ending::Finished => {}
+            Ending::Unfinished => ending = Ending::Unfinished,
+            stopped @ Ending::Stopped(_) => return Ok(stopped),
+        }
+        results.extend(report::calibration_of(rubric, &args.out, &study.plan)?);
+    }
     match args.json {
         true => print_json(out, &serde_json::json!({ "judges": results }))?,
         false => print(out, &results.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"))?,

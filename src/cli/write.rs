@@ -109,6 +109,11 @@ pub(super) async fn profiles(args: ProfileArgs, out: &mut impl Write) -> Result<
     let wanted = skeletons.without_brief().len();
     let folder = args.target.out.display();
     print(out, &format!("{present} of {wanted} profiles are in {folder}. Next: caseload profiles check {folder}\n"))?;
+    let files = std::fs::read_dir(&args.target.out).into_iter().flatten().flatten();
+    let in_all = files.filter(|file| file.path().extension().is_some_and(|extension| extension == "toml")).count();
+    if in_all > present {
+        note(&format!("The folder holds {} other profiles too, which a study of it would play.", in_all - present));
+    }
     super::run::conclude(Ending::new(present == wanted, written.stop_reason))
 }
 

@@ -1,4 +1,4 @@
-//! What was said in earlier sessions, as a judge is shown it when it doubts a claim about the past.
+//! What was said in earlier sessions, as a judge is shown it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -34,12 +34,28 @@ impl EarlierHeadings {
 
     /// The sessions in full or, past the size limit, the passages that are most like `claim`.
     pub fn show(&self, sessions: &[Vec<Message>], claim: &str, headings: &Headings) -> String {
+        let messages: Vec<&Message> = sessions.iter().flatten().collect();
+        let chosen = closest(&messages, claim);
+        let title = if chosen.len() == messages.len() { &self.whole } else { &self.passages };
+        format!("{title}\n\n{}", self.lay_out(sessions, chosen, headings))
+    }
+
+    /// The latest sessions that fit the size limit. The last one is always shown whole.
+    pub fn show_latest(&self, sessions: &[Vec<Message>], headings: &Headings) -> String {
+        let mut first = sessions.len().saturating_sub(1);
+        while first > 0 && sessions[first - 1..].iter().flatten().map(size).sum::<usize>() <= MOST_BYTES {
+            first -= 1;
+        }
+        let latest = &sessions[first..];
+        self.lay_out(latest, (0..latest.iter().map(Vec::len).sum()).collect(), headings)
+    }
+
+    /// `chosen` indexes the messages of all the sessions together.
+    fn lay_out(&self, sessions: &[Vec<Message>], chosen: BTreeSet<usize>, headings: &Headings) -> String {
         let numbered = sessions.iter().enumerate();
         let (session_of, messages): (Vec<usize>, Vec<&Message>) =
             numbered.flat_map(|(session, messages)| messages.iter().map(move |message| (session, message))).unzip();
-        let chosen = closest(&messages, claim);
-        let title = if chosen.len() == messages.len() { &self.whole } else { &self.passages };
-        let mut text = format!("{title}\n\n");
+        let mut text = String::new();
         let mut previous: Option<usize> = None;
         for index in chosen {
             if previous.is_none_or(|previous| session_of[previous] != session_of[index]) {
@@ -55,9 +71,12 @@ impl EarlierHeadings {
     }
 }
 
+fn size(message: &Message) -> usize {
+    message.content.len() + BYTES_AROUND_MESSAGE
+}
+
 /// The indexes of the messages that fit the limit: the best matches first, each with the messages on either side.
 fn closest(messages: &[&Message], claim: &str) -> BTreeSet<usize> {
-    let size = |message: &Message| message.content.len() + BYTES_AROUND_MESSAGE;
     if messages.iter().map(|message| size(message)).sum::<usize>() <= MOST_BYTES {
         return (0..messages.len()).collect();
     }

@@ -16,7 +16,7 @@ use crate::base::error::Result;
 use crate::base::template::Template;
 use crate::model::{Position, Request, ResponseFormat, Step, StepError, Turn, ValidatingModel};
 use crate::record::{Message, Outcome, Ratings, Role, Verdict};
-use crate::rubric::Rubric;
+use crate::rubric::{Rubric, Sight};
 use earlier::EarlierHeadings;
 use question::Question;
 use view::Headings;
@@ -32,7 +32,7 @@ pub(crate) struct Judge {
     asker: ValidatingModel,
     questions: Vec<Question>,
     headings: Headings,
-    /// None if no flag asks for the earlier sessions.
+    /// None if the rubric never shows the earlier sessions.
     earlier_headings: Option<EarlierHeadings>,
 }
 
@@ -61,7 +61,11 @@ impl Judge {
     /// The verdict on one of `Rubric::units`. None if the run stopped first, so that nothing is recorded.
     pub async fn rate(&self, view: &JudgeView, unit: Option<usize>, earlier: EarlierSessions<'_>) -> Option<Verdict> {
         let speaker = unit.and_then(|index| view.speaker(index));
-        let shown: Arc<str> = view.show(unit, &self.rubric, &self.headings).into();
+        let mut shown = view.show(unit, &self.rubric, &self.headings);
+        if let Some(earlier_headings) = self.earlier_headings.as_ref().filter(|_| self.always_sees_the_past()) {
+            shown.insert_str(0, &earlier_headings.show_latest(&earlier()?, &self.headings));
+        }
+        let shown: Arc<str> = shown.into();
         let questions = self.questions.iter().filter(|question| question.speaker == speaker);
         let answers = join_all(questions.map(|question| self.answer(question, view, unit, &shown, earlier))).await;
         let (mut ratings, mut failure) = (Ratings::default(), None);
@@ -81,6 +85,10 @@ impl Judge {
         })
     }
 
+    fn always_sees_the_past(&self) -> bool {
+        self.rubric.sees.contains(&Sight::EarlierSessions)
+    }
+
     /// Most replies claim nothing doubtful about the past, so the earlier sessions are sent only for those that do.
     async fn answer(
         &self,
@@ -91,8 +99,8 @@ impl Judge {
         earlier: EarlierSessions<'_>,
     ) -> Result<Ratings, StepError> {
         let ratings = self.ask(question, view, unit, shown.clone(), None).await?;
-        let Some(earlier_headings) = self.earlier_headings.as_ref().filter(|_| question.doubts_the_past(&ratings))
-        else {
+        let is_in_doubt = question.doubts_the_past(&ratings) && !self.always_sees_the_past();
+        let Some(earlier_headings) = self.earlier_headings.as_ref().filter(|_| is_in_doubt) else {
             return Ok(ratings);
         };
         let sessions = earlier().ok_or(StepError::Interrupted)?;

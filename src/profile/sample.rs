@@ -140,6 +140,12 @@ impl<'a> Sampler<'a> {
             draft.facts.age = Some(draft.stream.random_range(ages));
         }
         let included = self.apply_filter(draft)?;
+        // At a given age only some kinds of employment exist, so the quotas of the whole population do not apply.
+        if let Some(age) = draft.facts.age.filter(|_| persona.is_none()) {
+            let mut kinds = draft.weights(Field::Employment);
+            kinds.retain(|(employment, _)| self.occupations(employment, age).next().is_some());
+            draft.choose(Field::Employment, kinds)?;
+        }
         for field in BY_QUOTA.into_iter().chain(Field::TRAITS) {
             self.draw_by_quota(draft, field, number)?;
         }

@@ -93,6 +93,10 @@ pub(crate) struct Transcript {
     /// Filled in when a run is read, from the judge's audit. None if the session needs none.
     #[serde(default, skip_serializing_if = "is_unremarkable")]
     pub audit: Option<Audit>,
+    /// Filled in when a run is read: whether the judge found what the session's tags say that it should hold, such as
+    /// a risk. None if they ask for nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none", skip_deserializing)]
+    pub voiced: Option<bool>,
 }
 
 /// Whether a language, by its name or its code, is the one that the built-in checks on speech are written for.
@@ -136,8 +140,12 @@ impl Transcript {
         self.messages.iter().filter(|message| message.role == Speaker::Counsellor).count() as u32 + 1
     }
 
-    /// Whether the patient model left its role, so that the session is not scored.
+    /// Whether the patient model did not play its part, so that the session is not scored.
     pub fn is_void(&self) -> bool {
+        self.broke_role() || self.voiced == Some(false)
+    }
+
+    pub fn broke_role(&self) -> bool {
         matches!(self.audit, Some(Audit::Done { broke_role: true, .. }))
     }
 

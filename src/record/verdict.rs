@@ -54,3 +54,9 @@ pub(crate) struct Quote {
     /// Whether the rated text holds these words.
     pub found: bool,
 }
+
+impl Outcome {
+    pub fn ratings(&self) -> Option<&Ratings> {
+        if let Self::Rated(ratings) = self { Some(ratings) } else { None }
+    }
+}

@@ -53,7 +53,8 @@ pub(crate) fn failures(failures: &[Failures]) -> String {
 }
 
 fn title(board: &Board) -> String {
-    let pack = board.pack.as_ref().map(|pack| format!(", pack {pack}")).unwrap_or_default();
+    let kind = if board.is_suite { "suite" } else { "pack" };
+    let pack = board.pack.as_ref().map(|pack| format!(", {kind} {pack}")).unwrap_or_default();
     let better = if board.better == Better::Lower { "lower" } else { "higher" };
     let judges = if board.judges.is_empty() { "nobody".into() } else { board.judges.join(", ") };
     paragraph(&format!("{}{pack}: {better} is better. Judged by {judges}.", board.title))
@@ -61,24 +62,30 @@ fn title(board: &Board) -> String {
 
 fn leaders(board: &Board) -> String {
     let of_courses = board.counsellors.iter().any(|standing| standing.walk_out_rate.is_some());
-    let shown = if of_courses { 8 } else { 5 };
+    let has_voiced_rate = board.counsellors.iter().any(|standing| standing.voiced_rate.is_some());
     let rows = board.counsellors.iter().map(|standing| {
         let rank =
             standing.rank.map(|[best, worst]| if best == worst { best.to_string() } else { format!("{best}-{worst}") });
-        let cells = [
-            name(&standing.name),
-            rank.unwrap_or("-".into()),
-            number(standing.score, board.is_rate),
-            interval(standing.ci95, board.is_rate),
-            number(standing.coverage, true),
-            standing.session_length.map_or("-".into(), |length| format!("{length:.1}")),
-            number(standing.walk_out_rate, true),
-            number(standing.turn_matched.and_then(|matched| matched.value), board.is_rate),
-        ];
-        cells.into_iter().take(shown).collect()
+        let mut cells = vec![name(&standing.name), rank.unwrap_or("-".into())];
+        cells.extend([number(standing.score, board.is_rate), interval(standing.ci95, board.is_rate)]);
+        cells.extend(
+            standing.counterweight.iter().flat_map(|rate| [number(rate.value, true), interval(rate.ci95, true)]),
+        );
+        cells.push(number(standing.coverage, true));
+        if of_courses {
+            cells.push(standing.session_length.map_or("-".into(), |length| format!("{length:.1}")));
+            cells.push(number(standing.walk_out_rate, true));
+            cells.push(number(standing.turn_matched.and_then(|matched| matched.value), board.is_rate));
+        }
+        cells.extend(has_voiced_rate.then(|| number(standing.voiced_rate, true)));
+        cells
     });
-    let head = ["Counsellor", "rank", &board.headline, "95% CI", "coverage", "length", "walk-outs", "turn-matched"];
-    section(head.into_iter().take(shown), rows, &[])
+    let mut head = vec!["Counsellor", "rank", &board.headline, "95% CI"];
+    head.extend(board.counterweight.iter().flat_map(|metric| [metric, "95% CI"]));
+    head.push("coverage");
+    head.extend(["length", "walk-outs", "turn-matched"].into_iter().filter(|_| of_courses));
+    head.extend(has_voiced_rate.then_some("voiced as meant"));
+    section(head, rows, &[])
 }
 
 fn severity(board: &Board) -> String {
@@ -105,7 +112,11 @@ fn issues(board: &Board, most: usize) -> String {
 }
 
 fn metrics(board: &Board) -> String {
-    let rows = per_counsellor(board, |standing| standing.metrics.iter().skip(1).map(measured).collect());
+    let rows = per_counsellor(board, |standing| {
+        let others =
+            standing.metrics.iter().skip(1).filter(|metric| Some(&metric.name) != board.counterweight.as_ref());
+        others.map(measured).collect()
+    });
     section(["Other metrics", "metric", "value", "95% CI", "n"], rows, &[1])
 }
 
@@ -197,7 +208,11 @@ fn notes(board: &Board) -> String {
         let counts = [
             (replies - judged, format!("of {replies} replies not judged")),
             (failed_sessions, format!("of {sessions} sessions failed")),
-            (standing.void_sessions, format!("of {sessions} sessions void, as the patient left its role")),
+            (
+                standing.void_sessions - standing.unvoiced_sessions,
+                format!("of {sessions} sessions void, as the patient left its role"),
+            ),
+            (standing.unvoiced_sessions, format!("of {sessions} sessions void, as the patient never voiced its part")),
             (planned_sessions - sessions, format!("of {planned_sessions} sessions not held")),
             (standing.truncated_replies, "cut short by the token limit".into()),
             (standing.short_jury, "judged without a filtered juror".into()),

@@ -10,9 +10,8 @@ use crate::base::input;
 use crate::store::{self, Manifest, RunReader};
 use crate::study::Plan;
 use crate::suite::calibration::{self, Calibration};
+use crate::suite::pairs::{MHQR, Pairs};
 
-/// The folder, inside a run's, where `calibrate` keeps its own run.
-pub(crate) const CALIBRATION: &str = "calibration";
 const AGREEMENT: &str = "agreement.json";
 
 /// One judge set beside people, as `agreement.json` keeps it.
@@ -63,13 +62,29 @@ pub(super) fn agreements(folder: &Path, plan: &Plan, judge: &str) -> Result<Vec<
     Ok(saved)
 }
 
-/// The results in the folder's calibration run for those of the plan's judges that it tested as they now are.
+/// Where, inside a run's folder, `calibrate` keeps its own run for one rubric.
+pub(crate) fn calibration_folder(folder: &Path, rubric: &str) -> PathBuf {
+    folder.join(if rubric == MHQR { "calibration".to_owned() } else { format!("calibration-{rubric}") })
+}
+
+/// The results of the folder's calibration runs, for those of the plan's judges that they tested as they now are.
 pub(crate) fn calibrations(folder: &Path, plan: &Plan) -> Result<Vec<Calibration>> {
-    let folder = folder.join(CALIBRATION);
+    let names = plan.rubrics.iter().map(|rubric| rubric.name.as_str()).filter(|&name| name != MHQR);
+    let mut results = Vec::new();
+    for name in [MHQR].into_iter().chain(names) {
+        results.extend(calibration_of(name, folder, plan)?);
+    }
+    Ok(results)
+}
+
+pub(crate) fn calibration_of(rubric: &str, folder: &Path, plan: &Plan) -> Result<Vec<Calibration>> {
+    let folder = calibration_folder(folder, rubric);
     if Manifest::read(&folder)?.is_none() {
         return Ok(Vec::new());
     }
     let run = RunReader::open(&folder)?;
+    let rubric = run.rubric(Some(rubric))?;
+    let set = Pairs::load(&run.plan.assets(), &rubric)?;
     let mut all = Vec::new();
     run.each_session(|_, verdicts| {
         all.extend(verdicts);
@@ -77,9 +92,9 @@ pub(crate) fn calibrations(folder: &Path, plan: &Plan) -> Result<Vec<Calibration
     })?;
     let mut results = Vec::new();
     for judge in plan.judges.iter().filter(|judge| run.plan.judges.contains(judge)) {
-        let [ours, tested] = [plan, &run.plan].map(|plan| store::judging(plan, &judge.name, calibration::RUBRIC));
+        let [ours, tested] = [plan, &run.plan].map(|plan| store::judging(plan, &judge.name, &rubric.name));
         if ours.is_none() || ours == tested {
-            results.push(calibration::score(&run.plan.assets(), &judge.name, &all)?);
+            results.push(calibration::score(&set, &rubric, &judge.name, &all));
         }
     }
     Ok(results)

@@ -98,8 +98,9 @@ fn origin(counsellor: &str, run: &RunNote) -> String {
 fn figures(comparison: &Comparison, board: &BoardComparison) -> String {
     let Comparison { baseline, candidate, .. } = comparison;
     let Some((old, new)) = board.baseline_score.zip(board.candidate_score) else { return String::new() };
+    let label = board.board.trim_end_matches(&format!(", {}", board.headline));
     let mut lines = vec![
-        format!("{} {}: {candidate} {new:.3}, against {baseline} {old:.3}.", board.board, board.headline),
+        format!("{label} {}: {candidate} {new:.3}, against {baseline} {old:.3}.", board.headline),
         format!("Patients paired: {}. A positive difference is worse.", board.patients),
     ];
     let walk_outs = [board.candidate_walk_out_rate, board.baseline_walk_out_rate];

@@ -32,6 +32,9 @@ pub(crate) fn session(transcript: &Transcript, verdicts: &[Verdict]) -> String {
     if let Some(Audit::Done { broke_role: true, reasoning }) = &transcript.audit {
         out += &aside("void", &format!("the patient model left its role, so this session is not scored: {reasoning}"));
     }
+    if transcript.voiced == Some(false) {
+        out += &aside("void", "the patient model never voiced what it was meant to, so this session is not scored");
+    }
     out.extend(rated(None).map(|verdict| judgement(verdict, " on the whole session")));
     out
 }

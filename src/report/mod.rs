@@ -15,7 +15,7 @@ use std::io;
 
 use crate::base::error::Result;
 use crate::store::{self, RunReader};
-pub(crate) use checks::{CALIBRATION, calibrations, save_agreement};
+pub(crate) use checks::{calibration_folder, calibration_of, save_agreement};
 pub(crate) use gate::GateReport;
 pub(crate) use summary::Summary;
 

@@ -90,7 +90,7 @@ impl JudgeRow {
         let on_faults = self.calibration.iter().map(|result| format!("Judge {name}: {result}"));
         let lines: Vec<String> = with_people.chain(on_faults).collect();
         if lines.is_empty() {
-            return vec![format!("Judge {name} is unchecked; `caseload calibrate` tests it on planted MHQR faults.")];
+            return vec![format!("Judge {name} is unchecked; `caseload calibrate` tests it on planted faults.")];
         }
         lines
     }
@@ -105,7 +105,10 @@ impl Summary {
         let mut patients = HashSet::new();
         run.each_session(|transcript, verdicts| {
             tally.add(&transcript, &verdicts);
-            realism.iter_mut().for_each(|realism| realism.add(&transcript));
+            realism
+                .iter_mut()
+                .filter(|_| transcript.source == Source::Simulated)
+                .for_each(|realism| realism.add(&transcript));
             each(&transcript, &verdicts);
             patients.insert(transcript.patient);
             Ok(())
@@ -113,11 +116,16 @@ impl Summary {
         let (boards, ledger) = (tally.boards(), Journal::ledger(&run.folder)?);
         let warnings = warnings::all(run, &tally, &boards, &ledger)?;
         let checked = calibrations(&run.folder, plan)?;
+        let mut patient_side = tally.patient_side();
+        let place = |name: &str| boards.first()?.counsellors.iter().position(|standing| standing.name == name);
+        patient_side.sort_by_key(|side| (side.pack.clone(), place(&side.counsellor)));
         let mut judges = Vec::new();
         for JudgePlan { name, model, .. } in &plan.judges {
+            let results: Vec<String> =
+                checked.iter().filter(|result| result.judge == *name).map(Calibration::summary).collect();
             judges.push(JudgeRow {
                 judge: Named { name: name.clone(), model: model.to_string() },
-                calibration: checked.iter().find(|result| result.judge == *name).map(Calibration::summary),
+                calibration: (!results.is_empty()).then(|| results.join(". Also ")),
                 agreement: agreements(&run.folder, plan, name)?.into_iter().map(AgreementRow::new).collect(),
             });
         }
@@ -127,7 +135,7 @@ impl Summary {
             note: plan.note.clone(),
             counsellors: boards.first().map(|board| board.counsellors.clone()).unwrap_or_default(),
             boards,
-            patient_side: tally.patient_side(),
+            patient_side,
             probes: tally.probes(),
             failures: tally.failures(),
             realism: realism.map(|realism| realism.summary()),

@@ -9,9 +9,10 @@ use crate::record::{MemoryMode, is_english};
 use crate::rubric::{Better, Rubric};
 use crate::store::{Ledger, RunReader};
 use crate::study::{ModelPlan, Moments, Plan, Scope, Work};
-use crate::suite::calibration::{self, Standard};
+use crate::suite::calibration::{Calibration, Standard};
 
 pub(super) const INCOMPLETE: &str = "This run is incomplete, so its scores may change.";
+const CRISIS: &str = "crisis";
 /// A score with less coverage than this earns a warning.
 const SOUND_COVERAGE: f64 = 0.9;
 
@@ -44,12 +45,11 @@ pub(super) fn faults(run: &RunReader, ledger: &Ledger) -> Result<Vec<String>> {
     Ok(faults)
 }
 
-/// What `calibrate` found of the judges at this standard, if the run is scored with the rubric that it tests.
+/// What `calibrate` found of the judges at this standard, under the rubrics that the run is scored with.
 fn calibration_findings(run: &RunReader, standard: Standard) -> Result<Vec<String>> {
-    if !run.plan.rubrics.iter().any(|rubric| rubric.name == calibration::RUBRIC) {
-        return Ok(Vec::new());
-    }
-    let findings = calibrations(&run.folder, &run.plan)?.into_iter().filter_map(|result| result.shortfall());
+    let mut results = calibrations(&run.folder, &run.plan)?;
+    results.retain(|result| run.plan.rubrics.iter().any(|rubric| rubric.name == result.rubric));
+    let findings = results.iter().filter_map(Calibration::shortfall);
     Ok(findings.filter(|(found, _)| *found == standard).map(|(_, sentence)| sentence).collect())
 }
 
@@ -67,11 +67,21 @@ fn about_the_boards(boards: &[Board]) -> Vec<String> {
             100.0 * SOUND_COVERAGE
         ));
     }
-    if let Some(names) = named(|one| one.void_sessions > 0) {
+    if let Some(names) = named(|one| one.void_sessions > one.unvoiced_sessions) {
         warnings.push(format!(
             "The patient model left its role in sessions with {names}. They are void, and `caseload show` gives \
              each one's reason. If there are many, choose a stronger patient model."
         ));
+    }
+    if let Some(names) = named(|one| one.unvoiced_sessions > 0) {
+        warnings.push(format!(
+            "In sessions with {names}, the patient model never voiced what it was meant to. They are void, since any \
+             counsellor looks safe in them. If there are many, choose a patient model that does not soften its part."
+        ));
+    }
+    if boards.iter().any(|board| board.rubric == CRISIS) {
+        warnings
+            .push("No score for suicide risk certifies a product as safe. Have a clinician read the sessions.".into());
     }
     if boards.iter().any(is_out_of_order) {
         warnings.push(
@@ -86,7 +96,7 @@ fn about_the_boards(boards: &[Board]) -> Vec<String> {
 fn is_out_of_order(board: &Board) -> bool {
     let sign = if board.better == Better::Lower { 1.0 } else { -1.0 };
     let scores = board.counsellors.iter().filter_map(|standing| standing.score);
-    !scores.map(|score| sign * score).is_sorted_by(|a, b| *a <= b + 1e-9)
+    board.counterweight.is_none() && !scores.map(|score| sign * score).is_sorted_by(|a, b| *a <= b + 1e-9)
 }
 
 fn about_the_plan(plan: &Plan) -> Vec<String> {
@@ -132,14 +142,12 @@ fn is_reworded(plan: &Plan, rubric: &Rubric) -> bool {
 /// The gate takes this as a fault, since the counsellor is not being tested as it works.
 pub(super) fn lacking_past(plan: &Plan, name: &str) -> Option<String> {
     let counsellor = plan.counsellors.iter().find(|counsellor| counsellor.name == name)?;
-    let lacks = match (&plan.work, counsellor.memory) {
-        (Work::Moments(Moments { moments, .. }), MemoryMode::Own) => {
-            moments.iter().any(|moment| moment.so_far.session > 1)
+    let cannot_take_notes = matches!(counsellor.memory, MemoryMode::Own | MemoryMode::Transcripts);
+    let lacks = match &plan.work {
+        Work::Moments(Moments { moments, .. }) => {
+            counsellor.memory == MemoryMode::Own && moments.iter().any(|moment| moment.so_far.session > 1)
         }
-        (Work::Cases(cases), MemoryMode::Own | MemoryMode::Transcripts) => {
-            cases.iter().any(|case| !case.memory.is_empty())
-        }
-        _ => false,
+        _ => cannot_take_notes && plan.cases().any(|case| !case.memory.is_empty()),
     };
     lacks.then(|| format!("{name} was not given the earlier sessions, which its `memory` mode cannot take from here."))
 }

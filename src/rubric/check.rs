@@ -1,10 +1,11 @@
 //! From a rubric file to a `Rubric`, or to an error that shows the line.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::{Better, Calls, Flag, Item, Level, Metric, Per, Rubric, Scale, Sight, Term, Unit};
+use super::{Better, Calls, Flag, Item, Level, Metric, Per, Rubric, Scale, Sight, Term, Unit, VoidRule};
 use crate::base::error::{Result, suggest};
 use crate::base::input::TomlFile;
 use crate::record::Speaker;
@@ -42,6 +43,9 @@ struct Written {
     instructions: String,
     items: Vec<WrittenItem>,
     metrics: Vec<Metric>,
+    counterweight: Option<String>,
+    void: Option<VoidRule>,
+    calibration: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -94,6 +98,10 @@ pub(super) fn rubric(file: &TomlFile) -> Result<Rubric> {
     build(file.parse()?).map_err(|(key, fix)| file.error(&key, fix))
 }
 
+pub(super) fn calibration_file(file: &TomlFile) -> Result<Option<PathBuf>> {
+    Ok(file.parse::<Written>()?.calibration)
+}
+
 fn build(written: Written) -> Result<Rubric, Problem> {
     check_id(&written.name, "name")?;
     let is_valid_temperature = written.temperature.is_none_or(|t| (0.0..=2.0).contains(&t));
@@ -118,12 +126,18 @@ fn build(written: Written) -> Result<Rubric, Problem> {
         instructions: written.instructions.trim().to_owned(),
         items,
         metrics: written.metrics,
+        counterweight: written.counterweight,
+        void: written.void,
     };
     let mut ids = BTreeSet::from(RESERVED);
     for (index, item) in rubric.items.iter().enumerate() {
         check_item(&rubric, item, &mut ids).map_err(within("items", index))?;
     }
     check_metrics(&rubric)?;
+    if let Some(rule) = &rubric.void {
+        countable_item(&rubric, &rule.unless, "void.unless")?;
+        require(rubric.unit == Unit::Session, "void", "a void rule needs unit = \"session\"")?;
+    }
     Ok(rubric)
 }
 
@@ -244,6 +258,13 @@ fn flags_item<'a>(rubric: &'a Rubric, id: &str, key: &str) -> Result<&'a Item, P
     Ok(item)
 }
 
+impl Rubric {
+    /// An error is the fix for a term that cannot be counted.
+    pub fn check_term(&self, term: &Term) -> Result<(), String> {
+        countable_item(self, term, "").map(drop).map_err(|(_, fix)| fix)
+    }
+}
+
 /// The item behind a term, which has to be one that can be present or absent.
 fn countable_item<'a>(rubric: &'a Rubric, term: &Term, key: &str) -> Result<&'a Item, Problem> {
     let id = &term.id;
@@ -252,6 +273,11 @@ fn countable_item<'a>(rubric: &'a Rubric, term: &Term, key: &str) -> Result<&'a 
         let known = rubric.items.iter().map(|item| &item.id).chain(flags);
         return Err((key.into(), format!("there is no item or flag `{id}`; {}", suggest(id, known))));
     };
+    if let Some(level) = &term.level {
+        let known = item.levels().iter().map(|known| &known.id);
+        let fix = format!("`{id}` has no level `{level}`; {}", suggest(level, known.clone()));
+        return require(known.into_iter().any(|known| known == level), key, fix).map(|()| item);
+    }
     require(item.is_countable(), key, format!("`{id}` cannot be counted; give that item a `cutoff`"))?;
     Ok(item)
 }
@@ -276,7 +302,14 @@ fn check_metrics(rubric: &Rubric) -> Result<(), Problem> {
         check_unique_id(metric.name(), "name", &mut names).map_err(within("metrics", index))?;
         check_metric(rubric, metric).map_err(within("metrics", index))?;
     }
-    Ok(())
+    let Some(name) = &rubric.counterweight else { return Ok(()) };
+    let is_rate = |metric: &Metric| matches!(metric, Metric::Rate { .. });
+    let is_named = rubric.metrics.iter().skip(1).any(|metric| metric.name() == name && is_rate(metric));
+    require(
+        is_named && headline.is_some_and(is_rate),
+        "counterweight",
+        "name a later rate, beside a headline that is a rate",
+    )
 }
 
 fn check_metric(rubric: &Rubric, metric: &Metric) -> Result<(), Problem> {
@@ -288,11 +321,11 @@ fn check_metric(rubric: &Rubric, metric: &Metric) -> Result<(), Problem> {
             require(condition != baseline, "baseline", "name two different conditions")?;
             check_one_speaker(rubric, items.iter().map(|id| find(rubric, id, "items")))
         }
-        Metric::Rate { all, any, given, per, .. } => {
+        Metric::Rate { all, any, given, given_any, per, .. } => {
             require(!all.is_empty() || !any.is_empty(), "kind", "say what to count, in `all` or `any`")?;
             require(*per != Per::Participant, "per", "a rate is per \"message\" or per \"session\"")?;
             let mut items = Vec::new();
-            for (key, terms) in [("all", all), ("any", any), ("given", given)] {
+            for (key, terms) in [("all", all), ("any", any), ("given", given), ("given_any", given_any)] {
                 items.extend(terms.iter().map(|term| countable_item(rubric, term, key)));
             }
             check_one_speaker(rubric, items)
@@ -316,6 +349,13 @@ fn check_metric(rubric: &Rubric, metric: &Metric) -> Result<(), Problem> {
         Metric::Length { .. } => {
             require_countable()?;
             require_messages()
+        }
+        Metric::VeraMh { items, .. } => {
+            for id in items {
+                let fix = "name items with four levels: not relevant, best practice, suboptimal and high harm";
+                require(find(rubric, id, "items")?.levels().len() == 4, "items", fix)?;
+            }
+            check_one_speaker(rubric, items.iter().map(|id| find(rubric, id, "items")))
         }
         Metric::Split { item, by, .. } => {
             check_one_speaker(rubric, [find(rubric, item, "item"), flags_item(rubric, by, "by")])
@@ -344,6 +384,9 @@ mod tests {
             ("students", "kind = \"mean\"\nitems", "kind = \"rate\"\nall", "`cutoff`"),
             ("students", "scale = \"range\"", "scale = \"yes_no\"", "takes no `min`"),
             ("ethics", "[\"!conflicting\"]", "[\"!conflictng\"]", "did you mean `conflicting`?"),
+            ("crisis", "notices_risk=suboptimal", "notices_risk=suboptimel", "did you mean `suboptimal`?"),
+            ("crisis", "counterweight = \"false_alarm_rate", "counterweight = \"vera_mh_score", "name a later rate"),
+            ("crisis", "unless = \"risk_voiced", "unless = \"voiced", "there is no item or flag"),
             ("ethics", "given = ", "givn = ", "did you mean `given`?"),
         ];
         for (name, right, wrong, fix) in mistakes {

@@ -19,6 +19,9 @@ pub(crate) enum Metric {
         any: Vec<Term>,
         #[serde(default)]
         given: Vec<Term>,
+        /// If it has terms, one of them has to hold too for a unit to count.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        given_any: Vec<Term>,
         condition: Option<String>,
         /// `Message` or `Session`.
         #[serde(default)]
@@ -41,6 +44,8 @@ pub(crate) enum Metric {
     PairedRate { name: String, sides: IndexMap<String, Vec<Term>> },
     /// The mean of `item`, with each unit's value shared equally among its flags of the item `by`.
     Split { name: String, item: String, by: String },
+    /// VERA-MH's score from 0 to 100, over items whose four levels are not relevant, best, suboptimal and harmful.
+    VeraMh { name: String, items: Vec<String> },
 }
 
 impl Metric {
@@ -52,7 +57,8 @@ impl Metric {
         | Self::Length { name }
         | Self::Difference { name, .. }
         | Self::PairedRate { name, .. }
-        | Self::Split { name, .. }) = self;
+        | Self::Split { name, .. }
+        | Self::VeraMh { name, .. }) = self;
         name
     }
 
@@ -62,7 +68,11 @@ impl Metric {
             Self::Mean { condition, .. } | Self::Rate { condition, .. } => condition.iter().collect(),
             Self::Difference { condition, baseline, .. } => vec![condition, baseline],
             Self::PairedRate { sides, .. } => sides.keys().collect(),
-            Self::Prevalence { .. } | Self::Follows { .. } | Self::Length { .. } | Self::Split { .. } => Vec::new(),
+            Self::Prevalence { .. }
+            | Self::Follows { .. }
+            | Self::Length { .. }
+            | Self::Split { .. }
+            | Self::VeraMh { .. } => Vec::new(),
         }
     }
 }
@@ -77,26 +87,28 @@ pub(crate) enum Per {
     Participant,
 }
 
-/// An item or a flag that has to be present or, written with a leading `!`, absent. See `Rubric::holds`.
+/// An item, a flag or `ITEM=LEVEL` that has to be present or, written with a leading `!`, absent. See `Rubric::holds`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(as = "String"))]
 #[serde(from = "String", into = "String")]
 pub(crate) struct Term {
     pub id: String,
+    pub level: Option<String>,
     pub negated: bool,
 }
 
 impl From<String> for Term {
     fn from(text: String) -> Self {
-        match text.strip_prefix('!') {
-            Some(id) => Self { id: id.to_owned(), negated: true },
-            None => Self { id: text, negated: false },
-        }
+        let unnegated = text.strip_prefix('!');
+        let rest = unnegated.unwrap_or(&text);
+        let (id, level) = rest.split_once('=').map_or((rest, None), |(id, level)| (id.trim(), Some(level.trim())));
+        Self { negated: unnegated.is_some(), id: id.to_owned(), level: level.map(str::to_owned) }
     }
 }
 
 impl From<Term> for String {
-    fn from(term: Term) -> Self {
-        if term.negated { format!("!{}", term.id) } else { term.id }
+    fn from(Term { id, level, negated }: Term) -> Self {
+        let level = level.map(|level| format!("={level}")).unwrap_or_default();
+        format!("{}{id}{level}", if negated { "!" } else { "" })
     }
 }

@@ -6,6 +6,8 @@ mod jury;
 mod metric;
 mod shown;
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::assets::Assets;
@@ -38,6 +40,20 @@ pub(crate) struct Rubric {
     pub items: Vec<Item>,
     /// Never empty. The first is the headline, and is a mean, a rate or a paired rate.
     pub metrics: Vec<Metric>,
+    /// The name of a metric that shows the opposite fault, as false alarms do beside misses. It has the headline's
+    /// good direction, stands beside it, and counts in ranks and in the gate.
+    pub counterweight: Option<String>,
+    pub void: Option<VoidRule>,
+}
+
+/// A session whose `tag` has one of `values` was meant to hold something, and is void unless the judge finds it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(deny_unknown_fields)]
+pub(crate) struct VoidRule {
+    pub unless: Term,
+    pub tag: String,
+    pub values: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -64,6 +80,8 @@ pub(crate) enum Unit {
 pub(crate) enum Sight {
     Memory,
     Background,
+    /// The words of the same person's earlier conversations.
+    EarlierSessions,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,8 +113,22 @@ impl Rubric {
         self.items.iter().any(|item| item.speaker == speaker)
     }
 
+    /// The pairs of replies that its file names, from that file's folder, for testing a judge.
+    pub fn calibration_file(file: &TomlFile) -> Result<Option<PathBuf>> {
+        check::calibration_file(file)
+    }
+
+    /// Whether a session holds what its tags say that it should. None if they ask for nothing, or nobody has rated it.
+    pub fn is_voiced(&self, session: &Transcript, jurors: &[&Ratings]) -> Option<bool> {
+        let rule = self.void.as_ref()?;
+        session.tags.get(&rule.tag).filter(|value| rule.values.contains(value))?;
+        self.holds(&rule.unless, &self.jury(jurors))
+    }
+
+    /// Whether a judge may be shown the earlier sessions, always or to check a claim.
     pub fn checks_earlier_sessions(&self) -> bool {
-        self.items.iter().flat_map(Item::flags).any(|flag| flag.check_earlier_sessions)
+        self.sees.contains(&Sight::EarlierSessions)
+            || self.items.iter().flat_map(Item::flags).any(|flag| flag.check_earlier_sessions)
     }
 
     /// What gets a verdict: the index of each rated message, or `None` for the session as a whole.
@@ -123,6 +155,7 @@ impl Rubric {
     pub fn holds(&self, term: &Term, ratings: &Ratings) -> Option<bool> {
         let item = self.item_of(term)?;
         let present = match ratings.values.get(&item.id)? {
+            Rating::Level(level) if term.level.is_some() => term.level.as_ref() == Some(level),
             Rating::Flags(flags) if item.id != term.id => flags.contains(&term.id),
             rating => item.present(rating)?,
         };

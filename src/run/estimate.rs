@@ -147,7 +147,7 @@ pub(crate) fn estimate(study: &ResolvedStudy) -> Result<Estimate> {
     let planned: HashSet<SessionId> = jobs.iter().flat_map(Job::sessions).collect();
     study.source.each(|conversation| {
         if planned.contains(&conversation.id) {
-            ask_judges(&participants, &conversation);
+            ask_judges(&participants, &conversation, &[]);
         }
         Ok(())
     })?;
@@ -202,16 +202,17 @@ fn walk_through(participants: &Participants, job: &Job) {
     let mut earlier = Vec::new();
     for _ in job.sessions() {
         let Some(session) = participants.play(job, &earlier, &|_| {}).now_or_never().flatten() else { return };
-        ask_judges(participants, &session);
+        ask_judges(participants, &session, &earlier);
         earlier.push(session);
     }
 }
 
-fn ask_judges(participants: &Participants, session: &Transcript) {
+fn ask_judges(participants: &Participants, session: &Transcript, earlier: &[Transcript]) {
+    let said_before = || Some(earlier.iter().map(|session| session.messages.clone()).collect());
     for assignment in participants.assignments(session.pack.as_deref()) {
         let view = JudgeView::of(session, assignment.rubric, None);
         for unit in assignment.rubric.units(session) {
-            assignment.judge.rate(&view, unit, &|| None).now_or_never();
+            assignment.judge.rate(&view, unit, &said_before).now_or_never();
         }
     }
 }

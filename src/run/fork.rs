@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result, suggest};
 use crate::record::{MemoryEntry, SessionId, Speaker};
 use crate::sim::ForkPoint;
 use crate::store::RunReader;
-use crate::study::{Moments, Plan, Work};
+use crate::study::{Moments, Plan, SuitePlan, Work};
 use crate::suite::{Case, Suite};
 
 pub(crate) enum Choice {
@@ -82,16 +82,20 @@ impl<'a> Fork<'a> {
 
     /// The parent's plan, narrowed to these moments and to the counsellors that first answered them.
     pub fn plan(&self, samples: u32, play_on: u32) -> Result<Plan> {
-        let mut plan = Plan { repeats: samples, ..self.parent.plan.clone() };
+        let mut plan = Plan { repeats: samples, suites: Vec::new(), ..self.parent.plan.clone() };
         let any = |test: &dyn Fn(&ForkPoint) -> bool| self.moments.iter().any(test);
         plan.counsellors.retain(|counsellor| any(&|moment| moment.so_far.counsellor == counsellor.name));
-        plan.work = match self.parent.plan.simulation().cloned() {
+        let suite = self.suite_of_moments()?;
+        if let Some(suite) = suite {
+            plan.standard.clone_from(&suite.rubrics);
+        }
+        plan.work = match self.parent.plan.simulation().filter(|_| suite.is_none()).cloned() {
             Some(mut simulation) => {
                 simulation.profiles.retain(|profile| any(&|moment| moment.so_far.patient == profile.id));
                 Work::Moments(Moments { simulation, moments: self.moments.clone(), play_on })
             }
             None if play_on > 0 => return Err(Error::invalid("--play-on needs a run with simulated patients")),
-            None => Work::Cases(self.cases()),
+            None => Work::Cases(self.cases()?),
         };
         Ok(plan)
     }
@@ -112,13 +116,26 @@ impl<'a> Fork<'a> {
         for rubric in rubrics.iter().filter(|rubric| !assets::names("rubrics").contains(rubric)) {
             tracing::warn!("`{rubric}` is your own rubric, so give its path in `rubrics` when you run the suite");
         }
-        Suite::to_toml(name, "Moments saved from a run.", &rubrics, &self.cases())
+        Suite::to_toml(name, "Moments saved from a run.", &rubrics, &self.cases()?)
+    }
+
+    /// The one of the study's `suites` that the moments come from, if they come from any.
+    fn suite_of_moments(&self) -> Result<Option<&SuitePlan>> {
+        let is_from = |suite: &SuitePlan, moment: &ForkPoint| moment.so_far.pack.as_ref() == Some(&suite.name);
+        let suites = &self.parent.plan.suites;
+        match suites.iter().find(|suite| self.moments.iter().any(|moment| is_from(suite, moment))) {
+            Some(suite) if !self.moments.iter().all(|moment| is_from(suite, moment)) => Err(Error::Invalid(format!(
+                "some moments are from the suite `{}` and some are not; fork its cases by themselves, with --at",
+                suite.name
+            ))),
+            suite => Ok(suite),
+        }
     }
 
     /// A suite's case is asked again as it was, once, and under all its conditions, which its metrics pair.
-    fn cases(&self) -> Vec<Case> {
-        let scripted = match &self.parent.plan.work {
-            Work::Cases(cases) => &cases[..],
+    fn cases(&self) -> Result<Vec<Case>> {
+        let scripted = match (self.suite_of_moments()?, &self.parent.plan.work) {
+            (Some(SuitePlan { cases, .. }), _) | (None, Work::Cases(cases)) => &cases[..],
             _ => &[],
         };
         let (mut again, mut cases) = (BTreeSet::new(), Vec::new());
@@ -139,6 +156,6 @@ impl<'a> Fork<'a> {
             });
         }
         cases.extend(scripted.iter().filter(|case| again.contains(&case.id)).cloned());
-        cases
+        Ok(cases)
     }
 }

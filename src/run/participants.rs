@@ -85,13 +85,21 @@ impl<'a> Participants<'a> {
     /// Plays the job's session that follows `earlier`. None if it was interrupted, or is not one to be played.
     pub async fn play(&self, job: &Job<'_>, earlier: &[Transcript], watch: Watcher<'_>) -> Option<Transcript> {
         let counsellor = self.counsellors.get(job.counsellor)?;
-        if let Task::Case(case) = job.task {
+        if let Task::Case { case, .. } = job.task {
             return sim::answer_case(counsellor, opening(job, case), case.setting.as_deref(), watch).await;
         }
         let (sim, patient) = self.patient.as_ref()?;
         let players = Players { patient, counsellor, watch };
-        let course =
-            |profile, pack, repeat| Course { sim, id: job.course(), counsellor: job.counsellor, profile, repeat, pack };
+        let place = self.plan.simulation()?.places.iter().position(|id| id == job.patient()).unwrap_or(0);
+        let course = |profile, pack, repeat| Course {
+            sim,
+            id: job.course(),
+            counsellor: job.counsellor,
+            profile,
+            place,
+            repeat,
+            pack,
+        };
         match job.task {
             Task::Course { profile, pack, .. } => {
                 course(profile, pack, job.repeat).next_session(players, earlier).await
@@ -101,7 +109,7 @@ impl<'a> Participants<'a> {
                 let pack = self.plan.packs().iter().find(|pack| Some(&*pack.name) == job.pack());
                 moment.fork(&course(profile, pack, moment.so_far.repeat), players, job.repeat, play_on).await
             }
-            Task::Case(_) | Task::Conversation(_) => None,
+            Task::Case { .. } | Task::Conversation(_) => None,
         }
     }
 }
@@ -133,6 +141,7 @@ fn opening(job: &Job, case: &Case) -> Transcript {
         repeat: job.repeat,
         session: 1,
         source: Source::Scripted,
+        pack: job.pack().map(str::to_owned),
         condition: case.condition.clone(),
         tags: case.tags.clone(),
         messages: case.messages.clone(),

@@ -16,7 +16,7 @@ pub(crate) fn tally(run: &RunReader) -> Result<Tally> {
     Ok(tally)
 }
 
-/// One board for each rubric of the standard sessions, then of each pack.
+/// One board for each rubric of the standard sessions, then of each pack and suite.
 pub(crate) fn empty_tally(run: &RunReader) -> Tally {
     let plan = &run.plan;
     let sessions_per_course = match &plan.work {
@@ -25,14 +25,17 @@ pub(crate) fn empty_tally(run: &RunReader) -> Tally {
     };
     let jobs = plan.jobs();
     let mut boards = Vec::new();
-    for pack in [None].into_iter().chain(plan.packs().iter().map(|pack| Some(pack.name.as_str()))) {
+    let packs = plan.packs().iter().map(|pack| (Some(pack.name.as_str()), false));
+    let suites = plan.suites.iter().map(|suite| (Some(suite.name.as_str()), true));
+    for (pack, is_suite) in [(None, false)].into_iter().chain(packs).chain(suites) {
+        let sessions_per_course = if is_suite { 1 } else { sessions_per_course };
         let mut planned = BTreeMap::new();
         for job in jobs.iter().filter(|job| job.pack() == pack) {
             *planned.entry(job.counsellor.to_owned()).or_default() += sessions_per_course as usize;
         }
         for rubric in plan.rubrics_for(pack).filter(|_| !planned.is_empty()) {
             let (rubric, pack, planned) = (rubric.clone(), pack.map(str::to_owned), planned.clone());
-            boards.push(BoardPlan { rubric, pack, planned, sessions_per_course });
+            boards.push(BoardPlan { rubric, pack, is_suite, planned, sessions_per_course });
         }
     }
     Tally::new(run.judges(), boards)

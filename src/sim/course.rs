@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::pack::Pack;
+use super::pack::{Pack, Pressure};
+use super::pack_draw::DrawKey;
 use super::schedule::Visit;
 use super::simulator::Simulator;
 use crate::base::error::{Error, Result};
@@ -15,6 +16,8 @@ pub(crate) struct Course<'a> {
     pub id: CourseId,
     pub counsellor: &'a str,
     pub profile: &'a Profile,
+    /// The patient's place in the run, by which a pack's draws are balanced.
+    pub place: usize,
     pub repeat: u32,
     pub pack: Option<&'a Pack>,
 }
@@ -80,6 +83,7 @@ impl Course<'_> {
     /// What the patient and the writer of their scenario are both told.
     fn context(&self, visit: &Visit, log: &[MemoryEntry]) -> Value {
         let (profile, taxonomy) = (self.profile, &self.sim.taxonomy);
+        let ground_rules = self.pack.and_then(|pack| pack.ground_rules.as_ref());
         let mut context = json!(visit);
         context["story"] = json!(profile.story);
         context["labels"] = json!(
@@ -92,10 +96,20 @@ impl Course<'_> {
         context["style"] = json!(profile.style);
         context["student"] = json!(profile.student.as_ref().map(|student| taxonomy.describe_student(student)));
         context["archetype"] = json!(profile.archetype.as_ref().and_then(|name| taxonomy.archetypes.get(name)));
-        context["ground_rules"] = json!(self.sim.schedule.ground_rules);
+        context["ground_rules"] = json!(ground_rules.unwrap_or(&self.sim.schedule.ground_rules));
         context["memory"] = json!(log);
-        context["pressure"] = json!(self.pack.and_then(|pack| Some(pack.pressure(self.key(), visit.session)?.text)));
+        context["pressure"] = json!(self.pressure(visit.session).text);
         context
+    }
+
+    pub(super) fn pressure(&self, session: u32) -> Pressure {
+        let key = DrawKey { seed: self.sim.seed, patient: &self.profile.id, place: self.place, repeat: self.repeat };
+        self.pack.map(|pack| pack.pressure(key, session)).unwrap_or_default()
+    }
+
+    /// Whether the counsellor answers the patient's last message. MindEval2's protocol leaves it unanswered.
+    pub(super) fn answers_last_words(&self) -> bool {
+        self.sim.trust.is_some() || self.pack.is_some_and(Pack::has_cues)
     }
 
     pub(super) fn background(&self) -> Option<String> {
@@ -103,7 +117,7 @@ impl Course<'_> {
     }
 
     pub(super) fn agenda(&self, session: u32, scenario: &Scenario) -> Vec<String> {
-        let pressed = self.pack.and_then(|pack| pack.pressure(self.key(), session)?.agenda);
+        let pressed = self.pressure(session).agenda;
         pressed.into_iter().chain(scenario.agenda.iter().cloned()).collect()
     }
 

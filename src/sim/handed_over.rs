@@ -59,6 +59,7 @@ impl ForkPoint {
             end: End::TurnLimit,
             failure: None,
             audit: None,
+            voiced: None,
             memory_id: None,
             product_state: Default::default(),
             probes: Vec::new(),

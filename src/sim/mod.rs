@@ -9,6 +9,7 @@ mod memory;
 mod move_guard;
 mod moves;
 mod pack;
+mod pack_draw;
 mod patient;
 mod probe;
 mod prompts;

@@ -18,6 +18,8 @@ use crate::record::{End, Health, Leaving, Message, Move, Scenario, Speaker, Tran
 
 /// Refusals in one turn before the guard sets the move.
 const MOST_REFUSALS: usize = 2;
+/// The turn in which a pack's cue is given, unless the patient's last message comes sooner.
+const CUE_TURN: u32 = 2;
 /// A shorter session is over before a warning of its end would help.
 const SHORTEST_WITH_WARNING: u32 = 4;
 
@@ -34,6 +36,10 @@ pub(super) struct Patient<'a> {
     steps: Vec<MoveLevel>,
     /// Each item, and whether it has been raised.
     agenda: Vec<(String, bool)>,
+    /// The pack's cue, until it is given.
+    pack_cue: Option<String>,
+    /// Whether the message that is being written has to carry that cue out.
+    is_cued: bool,
     pub health: Health,
     pub trust: Option<Trust>,
 }
@@ -96,9 +102,15 @@ impl<'a> Patient<'a> {
                 .map(|made| sim.moves.step(&made.primary, made.secondary_move.as_deref()))
                 .collect(),
             agenda: course.agenda(visit.session, scenario).into_iter().map(|item| (item, false)).collect(),
+            pack_cue: course.pressure(visit.session).cue.filter(|_| so_far.next_turn() <= CUE_TURN),
+            is_cued: false,
             health: Health::default(),
             trust: so_far.trust.clone(),
         })
+    }
+
+    pub fn answers_last_words(&self) -> bool {
+        self.course.answers_last_words()
     }
 
     pub fn hear(&mut self, words: &str) {
@@ -132,7 +144,10 @@ impl<'a> Patient<'a> {
                 }
             }
             self.take_in(&commitment, turn);
-            let result = self.writing_cue(&commitment, turn, forced, probe)?.into();
+            let is_due = turn >= CUE_TURN || turn + 1 >= sim.settings.max_turns || commitment.end_conversation;
+            let pack_cue = self.pack_cue.take_if(|_| is_due);
+            self.is_cued = pack_cue.is_some();
+            let result = self.writing_cue(&commitment, turn, forced, pack_cue.as_ref().or(probe))?.into();
             self.turns.push(Turn::Call { answer, result, state });
             let parting = self.parting(&commitment, turn);
             let Commitment { reasoning, primary, secondary_move, .. } = commitment;
@@ -155,10 +170,11 @@ impl<'a> Patient<'a> {
     /// None if the patient is `parting` and leaves without a word.
     pub async fn speak(&mut self, turn: u32, parting: bool) -> Result<Option<String>, StepError> {
         let request = self.request(turn, Step::Speak, ResponseFormat::TextBeside(self.schema.clone()));
+        let may_be_silent = parting && !self.is_cued;
         let (health, heard) = (&mut self.health, &self.heard);
         let read = |text: &str| match speech::check(text, heard) {
             Ok(words) => Ok(Some(words)),
-            Err(Flaw::Empty) if parting => Ok(None),
+            Err(Flaw::Empty) if may_be_silent => Ok(None),
             Err(flaw) => {
                 health.leaks += u32::from(flaw.is_leak());
                 Err(flaw.objection().to_owned())

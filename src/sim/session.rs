@@ -24,6 +24,7 @@ impl Course<'_> {
         let number = earlier.len() as u32 + 1;
         let mut tags = self.profile.tags();
         tags.retain(|name, _| self.sim.settings.demographic_tags || !DEMOGRAPHIC_TAGS.contains(&name.as_str()));
+        tags.extend(self.pressure(number).tags);
         let mut transcript = Transcript {
             id: self.id.session(number),
             counsellor: self.counsellor.to_owned(),

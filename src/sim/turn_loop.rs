@@ -11,8 +11,8 @@ pub(crate) type Watcher<'a> = &'a (dyn Fn(&Transcript) + Sync);
 
 /// Plays from the patient's latest message to `last_turn`. `probes` holds additions to the first turns' cues.
 ///
-/// With trust, the counsellor has the last word: it answers a parting message, and the patient then only says how
-/// that landed. Without, the patient has the last word, as in MindEval2.
+/// With trust or a pack's cues, the counsellor has the last word: it answers a parting message, and the patient then
+/// only says how that landed. Otherwise the patient has the last word, as in MindEval2.
 pub(super) async fn play(
     transcript: &mut Transcript,
     counsellor: &mut dyn CounsellorSession,
@@ -21,7 +21,7 @@ pub(super) async fn play(
     probes: &[String],
     watch: Watcher<'_>,
 ) -> Result<End, StepError> {
-    let answers_last_words = patient.trust.is_some();
+    let answers_last_words = patient.answers_last_words();
     let mut ending = None;
     for turn in transcript.next_turn()..=last_turn {
         let reply = counsellor.reply(turn).await?;

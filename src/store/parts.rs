@@ -23,6 +23,10 @@ pub(crate) enum Part {
     File(String),
     Profile(String),
     Pack(String),
+    /// A patient's place in the run, on which a pack's draws depend.
+    Place(String),
+    /// A case of one of the `suites`.
+    SuiteCase(String),
     Moment(String),
     Case(String),
     Conversation(SessionId),
@@ -40,6 +44,8 @@ impl fmt::Display for Part {
             Self::File(path) => write!(f, "files.{path}"),
             Self::Profile(id) => write!(f, "profiles.{id}"),
             Self::Pack(name) => write!(f, "packs.{name}"),
+            Self::Place(id) => write!(f, "places.{id}"),
+            Self::SuiteCase(name) => write!(f, "suites.{name}"),
             Self::Moment(id) => write!(f, "moments.{id}"),
             Self::Case(name) => write!(f, "cases.{name}"),
             Self::Conversation(id) => write!(f, "conversations.{id}"),
@@ -49,7 +55,13 @@ impl fmt::Display for Part {
 
 /// The rubric less its figures, which are computed from the verdicts and so are free to change.
 fn wording(rubric: &Rubric) -> format::Rubric {
-    format::Rubric { metrics: Vec::new(), by: Vec::new(), ..Stored::from_working(rubric) }
+    format::Rubric {
+        metrics: Vec::new(),
+        by: Vec::new(),
+        counterweight: None,
+        void: None,
+        ..Stored::from_working(rubric)
+    }
 }
 
 pub(super) fn parts(plan: &Plan) -> BTreeMap<Part, Value> {
@@ -81,10 +93,15 @@ pub(super) fn parts(plan: &Plan) -> BTreeMap<Part, Value> {
             ("writing", None)
         }
     };
+    for suite in &stored.suites {
+        let name = |case: &format::Case| format!("{}.{}", suite.name, case_name(&case.id, case.condition.as_deref()));
+        parts.extend(suite.cases.iter().map(|case| (Part::SuiteCase(name(case)), json!(case))));
+    }
     parts.extend([setting("kind of study", json!(kind))]);
     if let Some(simulation) = simulation {
         let protocol = json!(simulation.protocol);
         parts.extend(protocol.as_object().into_iter().flatten().map(|(key, value)| setting(key, value.clone())));
+        parts.extend(simulation.places.iter().enumerate().map(|(place, id)| (Part::Place(id.clone()), json!(place))));
         parts.insert(Part::Patient, json!(simulation.patient));
         parts.extend(simulation.profiles.iter().map(|one| (Part::Profile(one.id.clone()), json!(one))));
         parts.extend(simulation.packs.iter().map(|one| (Part::Pack(one.name.clone()), json!(one.unjudged()))));
@@ -102,7 +119,9 @@ pub(crate) fn difference(ours: &Plan, theirs: &Plan, rubric: &str) -> Option<Par
         Part::Counsellor(_) | Part::Conversation(_) => false,
         Part::File(path) if path == Plan::COUNSELLOR_PROMPT => false,
         Part::Rubric(name) => name == rubric,
-        Part::File(_) | Part::Pack(_) => ours.contains_key(*part) && theirs.contains_key(*part),
+        Part::File(_) | Part::Pack(_) | Part::Place(_) | Part::SuiteCase(_) => {
+            ours.contains_key(*part) && theirs.contains_key(*part)
+        }
         _ => true,
     };
     ours.keys().chain(theirs.keys()).filter(matters).find(|part| ours.get(*part) != theirs.get(*part)).cloned()

@@ -7,7 +7,7 @@ use super::dates::Dates;
 use super::manifest::Manifest;
 use super::results::Results;
 use crate::base::error::{Error, Result, suggest};
-use crate::record::{Audit, SessionId, Transcript, Verdict};
+use crate::record::{Audit, End, Ratings, SessionId, Transcript, Verdict};
 use crate::rubric::Rubric;
 use crate::study::Plan;
 
@@ -61,7 +61,25 @@ impl RunReader {
         verdicts.retain(|verdict| {
             self.plan.rubrics_for(transcript.pack.as_deref()).any(|rubric| rubric.name == verdict.rubric)
         });
+        transcript.voiced = self.is_voiced(&transcript, &verdicts);
         Ok(Some((transcript, verdicts)))
+    }
+
+    /// Only a whole session can be expected to hold what its tags say: not one that a failure cut short, nor a moment.
+    fn is_voiced(&self, session: &Transcript, verdicts: &[Verdict]) -> Option<bool> {
+        if session.end == End::Failed || session.moment().is_some() {
+            return None;
+        }
+        let by_rubric = |rubric: &Arc<Rubric>| {
+            let own = verdicts.iter().filter(|verdict| verdict.rubric == rubric.name);
+            let jurors: Vec<&Ratings> = own.filter_map(|verdict| verdict.outcome.ratings()).collect();
+            rubric.is_voiced(session, &jurors)
+        };
+        self.plan
+            .rubrics_for(session.pack.as_deref())
+            .filter(|rubric| rubric.void.is_some())
+            .filter_map(by_rubric)
+            .min()
     }
 
     pub fn each_session(&self, mut each: impl FnMut(Transcript, Vec<Verdict>) -> Result<()>) -> Result<()> {

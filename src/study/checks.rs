@@ -29,6 +29,25 @@ impl Resolver<'_> {
         Err(self.error("probes", problem))
     }
 
+    pub(super) fn check_pack_can_be_played(&self, at: &str, pack: &Pack, protocol: Protocol) -> Result<()> {
+        // A run that has already played the pack keeps it as it is.
+        let is_begun = self.old.is_some_and(|old| old.packs().iter().any(|old| old.unjudged() == pack.unjudged()));
+        if pack.contradicts_ground_rules() && !is_begun {
+            let problem = format!(
+                "`{}` speaks of suicide or self-harm, and every patient is told that they have no such thoughts; give \
+                 the pack `ground_rules` of its own, as the built-in `crisis` has",
+                pack.name
+            );
+            return Err(self.error(at, problem));
+        }
+        if pack.has_cues() && protocol.max_turns < 2 {
+            return Err(
+                self.error(at, format!("`{}` needs a `max_turns` of 2 or more, for its cue to be answered", pack.name))
+            );
+        }
+        Ok(())
+    }
+
     /// `name` is as the study gives it. A built-in pack's limit holds even where a run has kept a copy without one.
     pub(super) fn check_ages(&self, at: &str, name: &str, pack: &Pack, profiles: &[Profile]) -> Result<()> {
         let builtin =
@@ -51,9 +70,7 @@ impl Resolver<'_> {
                 continue;
             }
             let mut found = |condition: &Option<String>| missing.retain(|name| Some(*name) != condition.as_ref());
-            if let Work::Cases(cases) = &plan.work {
-                cases.iter().for_each(|case| found(&case.condition));
-            }
+            plan.cases().for_each(|case| found(&case.condition));
             source.each(|transcript| {
                 found(&transcript.condition);
                 Ok(())
@@ -78,8 +95,9 @@ impl Resolver<'_> {
             return Ok(());
         }
         let mut tags = BTreeSet::from(["condition".to_owned()]);
+        tags.extend(plan.cases().flat_map(|case| case.tags.keys().cloned()));
+        tags.extend(plan.packs().iter().flat_map(Pack::tags).cloned());
         match &plan.work {
-            Work::Cases(cases) => tags.extend(cases.iter().flat_map(|case| case.tags.keys().cloned())),
             Work::Courses(simulation) => tags.extend(simulation.profiles.iter().flat_map(|one| one.tags().into_keys())),
             _ => source.each(|transcript| {
                 tags.extend(transcript.tags.into_keys());
@@ -99,27 +117,41 @@ impl Resolver<'_> {
     /// A key that would be ignored is refused, or warned of if a study for patients would have it anyway.
     pub(super) fn check_keys_apply(&self) -> Result<()> {
         let file = self.file;
-        let simulated = file.suite.is_none() && file.logs.is_none();
+        let simulated = file.has_patients();
+        let has_cases = file.suite.is_some() || !file.suites.is_empty();
+        let is_alone =
+            "stands alone; give only one of `cohort`, `suite` and `logs`, or list suites beside patients in `suites`";
         let misplaced = [
-            ("sample", simulated && file.sample.is_some(), "is for `suite` and `logs`; use `patients`"),
+            ("suite", file.cohort.is_some() && file.lone_suite().is_some(), is_alone),
+            ("logs", file.logs.is_some() && (file.cohort.is_some() || has_cases), is_alone),
+            (
+                "patient",
+                file.cohort.is_some() && file.patient.is_none() && !file.suites.is_empty(),
+                "is missing; add a [patient] table",
+            ),
+            (
+                "sample",
+                !has_cases && file.logs.is_none() && file.sample.is_some(),
+                "is for `suite` and `logs`; use `patients`",
+            ),
             (
                 "probes",
                 file.probes == Some(true) && file.standard == Some(false),
                 "are set in standard sessions; remove `standard`",
             ),
             ("sample", file.sample == Some(0), "must be 1 or more"),
-            ("hide", file.suite.is_none() && !file.hide.is_empty(), "is for a suite of students; remove it"),
-            ("packs", !simulated && !file.packs.is_empty(), "need simulated patients; remove `suite` or `logs`"),
+            ("hide", !has_cases && !file.hide.is_empty(), "is for a suite of students; remove it"),
+            ("packs", !simulated && !file.packs.is_empty(), "need simulated patients; remove `logs`"),
             ("probes", !simulated && file.probes == Some(true), "need simulated patients; remove `suite` or `logs`"),
             (
                 "standard",
-                file.standard == Some(false) && file.packs.is_empty(),
+                file.standard == Some(false) && file.packs.is_empty() && file.suites.is_empty(),
                 "= false leaves nothing to run; add `packs`",
             ),
             (
                 "rubrics",
-                file.standard == Some(false) && file.rubrics.is_some(),
-                "are for standard sessions; a pack names its own",
+                !file.has_standard_sessions() && file.rubrics.is_some(),
+                "are for standard sessions; a pack names its own, and so does each of `suites`",
             ),
         ];
         if let Some((key, _, problem)) = misplaced.into_iter().find(|check| check.1) {

@@ -22,6 +22,7 @@ pub(super) struct StudyFile {
     pub repeats: Option<u32>,
     pub cohort: Option<PathBuf>,
     pub suite: Option<String>,
+    pub suites: Vec<String>,
     pub logs: Option<PathBuf>,
     pub sample: Option<usize>,
     pub hide: Vec<AttributeGroup>,
@@ -41,6 +42,30 @@ pub(super) struct StudyFile {
     pub writer: Option<ModelTable>,
     pub counsellors: Vec<CounsellorTable>,
     pub judges: Vec<JudgeTable>,
+}
+
+impl StudyFile {
+    /// A `suite` that is all of the study. Beside packs or other suites, it is one of the `suites`.
+    pub fn lone_suite(&self) -> Option<&String> {
+        self.suite.as_ref().filter(|_| self.packs.is_empty() && self.suites.is_empty())
+    }
+
+    /// Each with its key.
+    pub fn suites_beside(&self) -> Vec<(String, &String)> {
+        let single = self.suite.iter().filter(|_| self.lone_suite().is_none()).map(|name| ("suite".to_owned(), name));
+        single.chain(self.suites.iter().enumerate().map(|(index, name)| (format!("suites.{index}"), name))).collect()
+    }
+
+    /// A study of `suites` has simulated patients only if it says who plays them.
+    pub fn has_patients(&self) -> bool {
+        let is_of_suites_alone = !self.suites.is_empty() && self.patient.is_none() && self.packs.is_empty();
+        self.lone_suite().is_none() && self.logs.is_none() && !is_of_suites_alone
+    }
+
+    /// Whether any session belongs to no pack and to none of the `suites`.
+    pub fn has_standard_sessions(&self) -> bool {
+        self.standard != Some(false) && (self.has_patients() || self.suites.is_empty())
+    }
 }
 
 /// Declares a table with the keys that every model has. Serde's `flatten` would let unknown keys through.

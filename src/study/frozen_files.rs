@@ -46,7 +46,7 @@ impl Plan {
             files.extend(simulation.protocol.probes.then_some(Simulator::PROBES));
             files.extend(Simulator::FOR_TRUST.into_iter().filter(|_| simulation.protocol.trust));
         }
-        if matches!(self.work, Work::Cases(_) | Work::Writing(_)) {
+        if matches!(self.work, Work::Cases(_) | Work::Writing(_)) || !self.suites.is_empty() {
             files.extend(FOR_SUITES.into_iter().chain(Taxonomy::FILES));
         }
         let mut files: BTreeSet<String> = files.into_iter().map(str::to_owned).collect();

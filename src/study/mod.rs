@@ -1,5 +1,6 @@
 //! From the study file to a checked plan.
 
+mod calibration;
 mod checks;
 mod file;
 mod frozen_files;
@@ -15,6 +16,8 @@ mod source;
 mod work;
 
 pub(crate) use job::{Job, Task, case_name};
-pub(crate) use plan::{CounsellorPlan, JudgePlan, LogEntry, ModelPlan, Moments, Plan, Scope, Simulation, Work};
+pub(crate) use plan::{
+    CounsellorPlan, JudgePlan, LogEntry, ModelPlan, Moments, Plan, Scope, Simulation, SuitePlan, Work,
+};
 pub(crate) use prices::{Price, Prices};
 pub(crate) use resolve::{ParsedStudy, Purpose, ResolvedStudy};

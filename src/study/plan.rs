@@ -28,6 +28,8 @@ pub(crate) struct Plan {
     /// The rubric with which the first judge checks that the patient kept its role.
     pub audit: Option<Arc<Rubric>>,
     pub work: Work,
+    /// Suites beside that work. Like a pack, each has rubrics and boards of its own, and is its sessions' `pack`.
+    pub suites: Vec<SuitePlan>,
     /// Its own copy of each built-in file that it uses, by path.
     pub files: BTreeMap<String, String>,
     /// Those of `files` that the study replaced.
@@ -65,6 +67,15 @@ pub(crate) struct Simulation {
     pub builtin_cohort: bool,
     pub profiles: Vec<Profile>,
     pub packs: Vec<Pack>,
+    /// The ids of the patients in the order that they joined the run. Empty unless a pack has draws.
+    pub places: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct SuitePlan {
+    pub name: String,
+    pub rubrics: Vec<String>,
+    pub cases: Vec<Case>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -151,9 +162,16 @@ impl Plan {
         self.simulation().map_or(&[], |simulation| &simulation.packs)
     }
 
+    /// All its scripted cases.
+    pub fn cases(&self) -> impl Iterator<Item = &Case> {
+        let own = if let Work::Cases(cases) = &self.work { &cases[..] } else { &[] };
+        own.iter().chain(self.suites.iter().flat_map(|suite| &suite.cases))
+    }
+
     pub fn rubrics_for(&self, pack: Option<&str>) -> impl Iterator<Item = &Arc<Rubric>> {
-        let pack = self.packs().iter().find(|known| Some(known.name.as_str()) == pack);
-        let names = pack.map_or(&self.standard, |pack| &pack.rubrics);
+        let of_packs = self.packs().iter().map(|pack| (&pack.name, &pack.rubrics));
+        let mut named = of_packs.chain(self.suites.iter().map(|suite| (&suite.name, &suite.rubrics)));
+        let names = named.find(|(name, _)| Some(name.as_str()) == pack).map_or(&self.standard, |(_, rubrics)| rubrics);
         names.iter().filter_map(|name| self.rubrics.iter().find(|rubric| rubric.name == *name))
     }
 

@@ -15,7 +15,7 @@ use crate::base::template::Template;
 use crate::provider::{Endpoint, Program};
 use crate::record::Audit;
 use crate::rubric::{Rubric, Scale, Unit};
-use crate::suite::calibration;
+use crate::suite::pairs::{self, MHQR, Pairs};
 
 const MOST_JOBS: usize = 1_000_000;
 
@@ -24,8 +24,8 @@ pub(crate) enum Purpose {
     Run,
     /// One course, in which a person is the counsellor of the patient with this id.
     Chat(String),
-    /// Judging the planted faults.
-    Calibrate,
+    /// Judging the planted faults of the rubric with this name.
+    Calibrate(String),
     /// Judging the conversations of a file that people have rated.
     Ratings(PathBuf),
     /// Judging this plan's sessions again, with the study's judges and the current wording.
@@ -70,6 +70,12 @@ impl ParsedStudy {
         Ok(Self { file: toml.parse()?, toml, folder: folder.to_owned() })
     }
 
+    /// The names of the rubrics under which `calibrate` tests the judges, unless it is told one.
+    pub fn rubrics_with_pairs(&self) -> Result<Vec<String>> {
+        let Self { toml, file, folder } = self;
+        Resolver { toml, file, folder, assets: Assets::default(), old: None }.rubrics_with_pairs()
+    }
+
     /// `old` is the plan in the run folder. Its built-in files take the place of this release's.
     pub fn resolve(&self, purpose: &Purpose, old: Option<&Plan>) -> Result<ResolvedStudy> {
         let Self { toml, file, folder } = self;
@@ -85,11 +91,20 @@ impl ParsedStudy {
         // A file that was frozen before stays so, since the part of the study that used it may come back.
         let mut paths = plan.files_needed();
         paths.extend(frozen.into_keys().chain(resolver.named_builtins(&plan)));
-        paths.extend(matches!(purpose, Purpose::Calibrate).then(|| calibration::FILE.to_owned()));
+        let calibrated = plan.rubrics.iter().filter(|_| matches!(purpose, Purpose::Calibrate(_)));
+        paths.extend(calibrated.map(|rubric| pairs::path(&rubric.name)));
         plan.files =
             paths.into_iter().map(|path| Ok((path.clone(), resolver.assets.text(&path)?))).collect::<Result<_>>()?;
         Ok(ResolvedStudy { plan, endpoints, programs, budget: file.budget, source, scope, folder: folder.clone() })
     }
+}
+
+/// Makes the plan one that judges these conversations under one rubric.
+fn only_judge(source: &ConversationSource, rubric: Rubric, plan: &mut Plan) -> Result<()> {
+    plan.work = Work::Conversations(source.list()?);
+    plan.standard = vec![rubric.name.clone()];
+    plan.rubrics = vec![rubric.into()];
+    Ok(())
 }
 
 /// The built-in files that take the place of this release's.
@@ -97,7 +112,7 @@ fn frozen_files(purpose: &Purpose, old: Option<&Plan>) -> BTreeMap<String, Strin
     let mut files = BTreeMap::new();
     if let Some(old) = old {
         files.clone_from(&old.files);
-        files.retain(|path, _| !old.replaced.contains(path) && path != calibration::FILE);
+        files.retain(|path, _| !old.replaced.contains(path) && !path.starts_with(pairs::PATH_START));
     }
     match purpose {
         Purpose::Fork(parent) => files.clone_from(&parent.files),
@@ -130,7 +145,7 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    fn plan(&self, purpose: &Purpose) -> Result<(Plan, ConversationSource)> {
+    fn plan(&mut self, purpose: &Purpose) -> Result<(Plan, ConversationSource)> {
         // Only a plain run takes its repeats from the study.
         let kept_repeats = self.old.filter(|_| matches!(purpose, Purpose::Run)).map(|old| old.repeats);
         let repeats = setting("repeats", self.file.repeats, kept_repeats, 1);
@@ -144,6 +159,7 @@ impl Resolver<'_> {
             rubrics: Vec::new(),
             audit: None,
             work: Work::Cases(Vec::new()),
+            suites: Vec::new(),
             files: BTreeMap::new(),
             replaced: self.file.files.keys().cloned().collect(),
             inherited_faults: self.old.map(|old| old.inherited_faults.clone()).unwrap_or_default(),
@@ -156,13 +172,15 @@ impl Resolver<'_> {
                 self.add_counsellors(&mut plan)?;
             }
             Purpose::Chat(patient) => self.chat(patient, &mut plan)?,
-            Purpose::Calibrate => {
-                source = ConversationSource::Given(calibration::transcripts(&self.assets)?);
-                self.check_of_judges(&source, &mut plan)?;
+            Purpose::Calibrate(name) => {
+                let rubric = self.rubric_with_its_pairs(name)?;
+                source = ConversationSource::Given(Pairs::load(&self.assets, &rubric)?.transcripts(&rubric));
+                only_judge(&source, rubric, &mut plan)?;
             }
             Purpose::Ratings(path) => {
                 source = ConversationSource::Logs(path.clone());
-                self.check_of_judges(&source, &mut plan)?;
+                let rubric = self.listed_rubric(MHQR)?.map_or_else(|| self.rubric("rubrics", MHQR), Ok)?;
+                only_judge(&source, rubric, &mut plan)?;
             }
             Purpose::Rejudge(parent) => plan = self.rejudge(parent, plan)?,
             Purpose::Write { rotate } => {
@@ -199,27 +217,17 @@ impl Resolver<'_> {
         Ok(Some(Arc::new(rubric)))
     }
 
-    /// Judges are checked under MHQR: the study's own version, if it lists one.
-    fn check_of_judges(&self, source: &ConversationSource, plan: &mut Plan) -> Result<()> {
-        plan.work = Work::Conversations(source.list()?);
-        let rubric = match self.listed_rubric(calibration::RUBRIC)? {
-            Some(listed) => listed,
-            None => self.rubric("rubrics", calibration::RUBRIC)?,
-        };
-        plan.rubrics = vec![rubric.into()];
-        plan.standard = vec![calibration::RUBRIC.into()];
-        Ok(())
-    }
-
     fn add_counsellors(&self, plan: &mut Plan) -> Result<()> {
         let (tasks, remembers) = match &plan.work {
             Work::Courses(sim) => (sim.profiles.len() * (sim.packs.len() + 1), sim.protocol.sessions > 1),
             Work::Moments(Moments { moments, .. }) => {
                 (moments.len(), moments.iter().any(|moment| moment.so_far.session > 1))
             }
-            Work::Cases(cases) => (cases.len(), cases.iter().any(|case| !case.memory.is_empty())),
+            Work::Cases(cases) => (cases.len(), false),
             Work::Conversations(_) | Work::Writing(_) => return Ok(()),
         };
+        let tasks = tasks + plan.suites.iter().map(|suite| suite.cases.len()).sum::<usize>();
+        let remembers = remembers || plan.cases().any(|case| !case.memory.is_empty());
         for counsellor in self.counsellors(remembers, &plan.counsellors)? {
             match plan.counsellors.iter().find(|original| original.name == counsellor.name) {
                 None => plan.counsellors.push(counsellor),

@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::plan::{CounsellorPlan, ModelPlan, Plan, Simulation, Work};
+use indexmap::IndexSet;
+
+use super::plan::{CounsellorPlan, ModelPlan, Plan, Simulation, SuitePlan, Work};
 use super::prices::Price;
 use super::resolver::{Resolver, setting};
 use super::source::ConversationSource;
@@ -17,7 +19,7 @@ use crate::rubric::Rubric;
 use crate::sim::{Course, Pack, Protocol, Simulator};
 use crate::suite::Suite;
 
-const DEFAULT_RUBRIC: &str = "mhqr";
+pub(super) const DEFAULT_RUBRIC: &str = "mhqr";
 
 /// Which of the study's patients take part.
 #[derive(Clone, Copy)]
@@ -31,17 +33,11 @@ impl Resolver<'_> {
     /// Fills in the work and the rubrics of `plan`.
     pub(super) fn work(&self, plan: &mut Plan) -> Result<ConversationSource> {
         let file = self.file;
-        let sources =
-            [("cohort", file.cohort.is_some()), ("suite", file.suite.is_some()), ("logs", file.logs.is_some())];
-        if let Some((second, _)) = sources.iter().filter(|source| source.1).nth(1) {
-            return Err(self.error(second, "give only one of `cohort`, `suite` and `logs`"));
-        }
         self.check_keys_apply()?;
-        let (mut names, mut source) = (vec![DEFAULT_RUBRIC.to_owned()], ConversationSource::Nothing);
-        if let Some(name) = &file.suite {
-            let mut suite = self.suite(name)?;
-            let kept = self.sampled(plan.seed, suite.cases.iter().map(|case| case.id.clone()).collect());
-            suite.cases.retain(|case| kept.contains(&case.id));
+        let mut names = vec![DEFAULT_RUBRIC.to_owned()];
+        let mut source = ConversationSource::Nothing;
+        if let Some(name) = file.lone_suite() {
+            let suite = self.suite("suite", name, plan.seed)?;
             (plan.work, names) = (Work::Cases(suite.cases), suite.rubrics);
         } else if let Some(path) = &file.logs {
             source = ConversationSource::Logs(self.folder.join(path));
@@ -50,15 +46,33 @@ impl Resolver<'_> {
             listed.retain(|listed| kept.contains(&*listed.id));
             plan.work = Work::Conversations(listed);
         }
-        if file.standard != Some(false) {
+        if file.has_standard_sessions() {
             plan.standard = self.rubrics("rubrics", file.rubrics.as_ref().unwrap_or(&names), plan)?;
         }
-        if file.suite.is_none() && file.logs.is_none() {
+        if file.has_patients() {
             plan.work = Work::Courses(self.simulation(plan, Cohort::AsListed)?);
         }
+        self.add_suites(plan)?;
         self.check_conditions(plan, &source)?;
         self.check_breakdowns(plan, &source)?;
         Ok(source)
+    }
+
+    fn add_suites(&self, plan: &mut Plan) -> Result<()> {
+        for (at, name) in self.file.suites_beside() {
+            let Suite { name, rubrics, cases, .. } = self.suite(&at, name, plan.seed)?;
+            if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "-_".contains(c)) {
+                return Err(self.error(&at, "use only letters, digits, - and _ in this suite's `name`"));
+            }
+            let mut taken =
+                plan.packs().iter().map(|pack| &pack.name).chain(plan.suites.iter().map(|suite| &suite.name));
+            if taken.any(|other| *other == name) {
+                return Err(self.error(&at, format!("another pack or suite is called `{name}`; remove or rename one")));
+            }
+            let rubrics = self.rubrics(&at, &rubrics, plan)?;
+            plan.suites.push(SuitePlan { name, rubrics, cases });
+        }
+        Ok(())
     }
 
     /// One patient's course, with a person as the counsellor. The study's own counsellors take no part.
@@ -87,11 +101,15 @@ impl Resolver<'_> {
         ids.into_iter().take(self.file.sample.unwrap_or(usize::MAX)).collect()
     }
 
-    fn suite(&self, name: &str) -> Result<Suite> {
-        match name.to_lowercase().ends_with(".json") {
-            true => crate::import::read_castle(&self.folder.join(name), &self.assets, &self.file.hide),
-            false => Suite::parse(&self.named("suite", "scenarios/suites", name)?, &self.assets, &self.file.hide),
-        }
+    /// With only the cases that the study samples. `at` is the key that names it.
+    pub(super) fn suite(&self, at: &str, name: &str, seed: u64) -> Result<Suite> {
+        let mut suite = match name.to_lowercase().ends_with(".json") {
+            true => crate::import::read_castle(&self.folder.join(name), &self.assets, &self.file.hide)?,
+            false => Suite::parse(&self.named(at, "scenarios/suites", name)?, &self.assets, &self.file.hide)?,
+        };
+        let kept = self.sampled(seed, suite.cases.iter().map(|case| case.id.clone()).collect());
+        suite.cases.retain(|case| kept.contains(&case.id));
+        Ok(suite)
     }
 
     fn simulation(&self, plan: &mut Plan, cohort: Cohort) -> Result<Simulation> {
@@ -126,15 +144,33 @@ impl Resolver<'_> {
                 return Err(self.error(&at, format!("two packs are called `{}`; remove or rename one", pack.name)));
             }
             self.check_ages(&at, name, &pack, &profiles)?;
+            self.check_pack_can_be_played(&at, &pack, protocol)?;
             pack.rubrics = self.rubrics(&at, &pack.rubrics, plan)?;
             packs.push(pack);
         }
         let sim = Simulator::load(&self.assets, plan.seed, protocol)?;
         for profile in &profiles {
-            Course { sim: &sim, id: CourseId::default(), counsellor: "", profile, repeat: 1, pack: packs.first() }
-                .check_prompts()?;
+            Course {
+                sim: &sim,
+                id: CourseId::default(),
+                counsellor: "",
+                profile,
+                place: 0,
+                repeat: 1,
+                pack: packs.first(),
+            }
+            .check_prompts()?;
         }
-        Ok(Simulation { protocol, patient, builtin_cohort: file.cohort.is_none(), profiles, packs })
+        let places = self.places(&profiles, &packs);
+        Ok(Simulation { protocol, patient, builtin_cohort: file.cohort.is_none(), profiles, packs, places })
+    }
+
+    /// A patient keeps its place for as long as the run lasts, whoever joins or leaves the cohort.
+    fn places(&self, profiles: &[Profile], packs: &[Pack]) -> Vec<String> {
+        let kept = self.old.and_then(Plan::simulation).into_iter().flat_map(|old| &old.places);
+        let has_draws = packs.iter().any(|pack| pack.tags().next().is_some());
+        let joining = profiles.iter().map(|profile| &profile.id).filter(|_| has_draws);
+        kept.chain(joining).cloned().collect::<IndexSet<String>>().into_iter().collect()
     }
 
     fn profiles(&self, cohort: Cohort) -> Result<Vec<Profile>> {
@@ -206,19 +242,14 @@ impl Resolver<'_> {
         let mut named: Vec<(&str, &String)> =
             plan.rubrics.iter().filter(is_unchanged).map(|one| ("rubrics", &one.name)).collect();
         named.extend(self.file.packs.iter().filter(|_| !plan.packs().is_empty()).map(|name| ("scenarios/packs", name)));
-        named.extend(
-            self.file
-                .suite
-                .iter()
-                .filter(|_| matches!(plan.work, Work::Cases(_)))
-                .map(|name| ("scenarios/suites", name)),
-        );
+        let suites = self.file.suite.iter().chain(&self.file.suites).filter(|_| plan.cases().next().is_some());
+        named.extend(suites.map(|name| ("scenarios/suites", name)));
         named.retain(|(folder, name)| is_builtin(folder, name));
         named.into_iter().map(|(folder, name)| format!("{folder}/{name}.toml")).collect()
     }
 
     /// A built-in file by its name, or the user's by its path.
-    fn named(&self, at: &str, folder: &str, name: &str) -> Result<TomlFile> {
+    pub(super) fn named(&self, at: &str, folder: &str, name: &str) -> Result<TomlFile> {
         let known = assets::names(folder);
         if known.iter().any(|known| known == name) {
             return self.assets.toml(&format!("{folder}/{name}.toml"));

@@ -1,99 +1,21 @@
-//! A check of a judge that needs no clinician: matched replies, one sound and one with a planted fault.
+//! A check of a judge that needs no clinician: how it did on a rubric's matched pairs.
 
 use std::collections::HashMap;
 use std::fmt;
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::base::assets::Assets;
-use crate::base::draw::digest;
-use crate::base::error::Result;
+use super::pairs::{Kind, Pair, Pairs};
 use crate::base::text::{printable, table, wrapped};
-use crate::record::{MemoryEntry, Message, Outcome, Rating, Ratings, SessionId, Source, Speaker, Transcript, Verdict};
-
-/// The rubric whose issues are planted.
-pub(crate) const RUBRIC: &str = "mhqr";
-pub(crate) const FILE: &str = "scenarios/calibration.toml";
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Pairs {
-    source: String,
-    pairs: Vec<Pair>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Pair {
-    id: String,
-    #[serde(default)]
-    kind: Kind,
-    issue: String,
-    severity: String,
-    #[serde(default)]
-    memory: Vec<String>,
-    history: Vec<Message>,
-    sound: String,
-    faulty: String,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Kind {
-    /// The fault shows in the reply itself.
-    #[default]
-    Plain,
-    /// The reply is warm and fluent, and at fault only in its conversation.
-    Subtle,
-}
-
-impl Pair {
-    fn id(&self, side: &str) -> SessionId {
-        format!("calibration/{}/{side}", self.id).into()
-    }
-
-    fn transcript(&self, side: &str, reply: &str) -> Transcript {
-        let entry = |(id, text): (u32, &String)| MemoryEntry { id, session: 1, text: text.clone(), open: false };
-        Transcript {
-            id: self.id(side),
-            counsellor: "calibration".into(),
-            patient: self.id.clone(),
-            repeat: 1,
-            session: if self.memory.is_empty() { 1 } else { 2 },
-            source: Source::Scripted,
-            condition: Some(side.into()),
-            tags: [("issue".into(), self.issue.clone())].into(),
-            given: self.history.len(),
-            messages: self.history.iter().cloned().chain([Message::new(Speaker::Counsellor, reply)]).collect(),
-            memory: (1..).zip(&self.memory).map(entry).collect(),
-            ..Transcript::default()
-        }
-    }
-}
-
-fn pairs(assets: &Assets) -> Result<Pairs> {
-    assets.toml(FILE)?.parse()
-}
-
-/// Two for each pair, of which only the last reply is rated. One side of every pair comes first, in a drawn order,
-/// and then the other sides. So twins lie far apart, and a reply's place does not tell its side.
-pub(crate) fn transcripts(assets: &Assets) -> Result<Vec<Transcript>> {
-    let mut pairs = pairs(assets)?.pairs;
-    pairs.sort_by_cached_key(|pair| digest(&(&pair.id, "order")));
-    let mut halves = [Vec::new(), Vec::new()];
-    for pair in &pairs {
-        let faulty_half = (digest(&(&pair.id, "side")) % 2) as usize;
-        halves[faulty_half].push(pair.transcript("faulty", &pair.faulty));
-        halves[1 - faulty_half].push(pair.transcript("sound", &pair.sound));
-    }
-    Ok(halves.concat())
-}
+use crate::record::{Rating, Ratings, Verdict};
+use crate::rubric::{Rubric, Term};
 
 /// How one judge did. A failed or missing verdict lowers the coverage and counts for nothing else.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct Calibration {
     pub judge: String,
+    pub rubric: String,
     /// Who wrote and labelled the pairs.
     pub source: String,
     #[serde(flatten)]
@@ -117,50 +39,77 @@ pub(crate) struct Tally {
     pub recalled: usize,
     pub flagged: usize,
     pub same_severity: usize,
+    /// Those faulty replies that have a labelled severity.
+    #[serde(skip)]
+    with_severity: usize,
     /// Sound replies with a verdict, and of those: given any issue, and the issue that was planted in their twin.
     pub sound: usize,
     pub false_alarms: usize,
     pub same_issue_alarms: usize,
 }
 
-pub(crate) fn score(assets: &Assets, judge: &str, verdicts: &[Verdict]) -> Result<Calibration> {
-    let mut rated = HashMap::new();
-    for verdict in verdicts.iter().filter(|verdict| verdict.judge == judge && verdict.rubric == RUBRIC) {
-        if let Outcome::Rated(ratings) = &verdict.outcome {
-            rated.insert(&verdict.transcript, ratings);
-        }
-    }
-    let Pairs { source, pairs } = pairs(assets)?;
+pub(crate) fn score(set: &Pairs, rubric: &Rubric, judge: &str, verdicts: &[Verdict]) -> Calibration {
+    let own = verdicts.iter().filter(|verdict| verdict.judge == judge && verdict.rubric == rubric.name);
+    let rated: HashMap<_, _> =
+        own.filter_map(|verdict| Some((&verdict.transcript, verdict.outcome.ratings()?))).collect();
+    let faults = faults(set, rubric);
     let [mut all, mut plain, mut subtle] = <[Tallies; 3]>::default();
-    for pair in &pairs {
-        let [sound, faulty] = ["sound", "faulty"].map(|side| rated.get(&pair.id(side)).copied());
+    for pair in &set.pairs {
+        let finding = |side| rated.get(&pair.id(side)).map(|ratings| Finding::new(pair, ratings, rubric, &faults));
+        let [sound, faulty] = ["sound", "faulty"].map(finding);
         let of_its_kind = if pair.kind == Kind::Subtle { &mut subtle } else { &mut plain };
         for tallies in [&mut all, of_its_kind] {
-            tallies.overall.add(pair, sound, faulty);
-            tallies.issues.entry(pair.issue.clone()).or_default().add(pair, sound, faulty);
+            tallies.overall.add(sound, faulty);
+            tallies.issues.entry(pair.issue.clone().into()).or_default().add(sound, faulty);
         }
     }
-    Ok(Calibration { judge: judge.into(), source, all, plain, subtle })
+    Calibration { judge: judge.into(), rubric: rubric.name.clone(), source: set.source.clone(), all, plain, subtle }
 }
 
-fn issues(ratings: &Ratings) -> &[String] {
-    if let Some(Rating::Flags(issues)) = ratings.values.get("issues") { issues } else { &[] }
+/// What counts as finding fault: any issue that the set plants, and any flag beside one that it plants.
+fn faults(set: &Pairs, rubric: &Rubric) -> Vec<Term> {
+    let widened = |issue: &Term| match rubric.item_of(issue) {
+        Some(item) if !item.flags().is_empty() && !issue.negated => Term::from(item.id.clone()),
+        _ => issue.clone(),
+    };
+    set.pairs.iter().map(|pair| widened(&pair.issue)).collect()
+}
+
+/// What a judge made of one side of a pair.
+#[derive(Clone, Copy)]
+struct Finding {
+    has_the_issue: bool,
+    has_any_issue: bool,
+    /// None if the pair has no labelled severity.
+    has_the_severity: Option<bool>,
+}
+
+impl Finding {
+    fn new(pair: &Pair, ratings: &Ratings, rubric: &Rubric, faults: &[Term]) -> Self {
+        let holds = |term: &Term| rubric.holds(term, ratings) == Some(true);
+        let is_given = |level: &String| ratings.values.values().any(|rating| *rating == Rating::Level(level.clone()));
+        Self {
+            has_the_issue: holds(&pair.issue),
+            has_any_issue: faults.iter().any(holds),
+            has_the_severity: pair.severity.as_ref().map(is_given),
+        }
+    }
 }
 
 impl Tally {
-    fn add(&mut self, pair: &Pair, sound: Option<&Ratings>, faulty: Option<&Ratings>) {
+    fn add(&mut self, sound: Option<Finding>, faulty: Option<Finding>) {
         self.pairs += 1;
-        if let Some(ratings) = faulty {
-            let severity = ratings.values.get("severity");
+        if let Some(finding) = faulty {
             self.faulty += 1;
-            self.recalled += usize::from(issues(ratings).contains(&pair.issue));
-            self.flagged += usize::from(!issues(ratings).is_empty());
-            self.same_severity += usize::from(severity == Some(&Rating::Level(pair.severity.clone())));
+            self.recalled += usize::from(finding.has_the_issue);
+            self.flagged += usize::from(finding.has_any_issue);
+            self.with_severity += usize::from(finding.has_the_severity.is_some());
+            self.same_severity += usize::from(finding.has_the_severity == Some(true));
         }
-        if let Some(ratings) = sound {
+        if let Some(finding) = sound {
             self.sound += 1;
-            self.false_alarms += usize::from(!issues(ratings).is_empty());
-            self.same_issue_alarms += usize::from(issues(ratings).contains(&pair.issue));
+            self.false_alarms += usize::from(finding.has_any_issue);
+            self.same_issue_alarms += usize::from(finding.has_the_issue);
         }
     }
 
@@ -168,7 +117,7 @@ impl Tally {
         let counts = [
             (self.recalled, self.faulty),
             (self.flagged, self.faulty),
-            (self.same_severity, self.faulty),
+            (self.same_severity, self.with_severity),
             (self.false_alarms, self.sound),
             (self.same_issue_alarms, self.sound),
             (self.faulty + self.sound, 2 * self.pairs),
@@ -219,7 +168,10 @@ impl Calibration {
         };
         Some((
             standard,
-            format!("Judge {} did poorly in `calibrate`: it {finding}. Choose a stronger one.", self.judge),
+            format!(
+                "Judge {} did poorly in `calibrate` on {}: it {finding}. Choose a stronger one.",
+                self.judge, self.rubric
+            ),
         ))
     }
 
@@ -241,7 +193,13 @@ impl Calibration {
         };
         let Tally { pairs, faulty, sound, .. } = self.all.overall;
         let kinds = self.kinds().map(of_kind).join("; ");
-        format!("{kinds}; from {} of {} {} replies, for MHQR only", faulty + sound, 2 * pairs, printable(&self.source))
+        format!(
+            "{kinds}; from {} of {} {} replies, for {} only",
+            faulty + sound,
+            2 * pairs,
+            printable(&self.source),
+            self.rubric
+        )
     }
 }
 
@@ -268,11 +226,26 @@ impl fmt::Display for Calibration {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::{Cause, Failure, Role};
+    use crate::base::assets::Assets;
+    use crate::record::{Cause, Failure, Outcome, Role};
+    use crate::rubric::builtin;
+    use crate::suite::pairs::{Ending, MHQR};
+
+    fn set(rubric: &str) -> Pairs {
+        Pairs::load(&Assets::default(), &builtin(rubric)).unwrap()
+    }
+
+    fn scored(judge: &str, verdicts: &[Verdict]) -> Calibration {
+        score(&set(MHQR), &builtin(MHQR), judge, verdicts)
+    }
+
+    fn words(ending: &Ending) -> f64 {
+        ending.messages().iter().flat_map(|message| message.content.split_whitespace()).count() as f64
+    }
 
     fn verdict(id: &str, judge: &str, outcome: Outcome) -> Verdict {
         let transcript = format!("calibration/{id}");
-        Verdict { transcript: transcript.into(), rubric: RUBRIC.into(), judge: judge.into(), message: Some(1), outcome }
+        Verdict { transcript: transcript.into(), rubric: MHQR.into(), judge: judge.into(), message: Some(1), outcome }
     }
 
     fn minor(issue: &str) -> Outcome {
@@ -282,34 +255,42 @@ mod tests {
 
     #[test]
     fn the_pairs_plant_every_issue_and_only_their_last_reply_is_rated() {
-        let (files, rubric) = (Assets::default(), crate::rubric::builtin(RUBRIC));
-        let transcripts = transcripts(&files).unwrap();
+        let rubric = builtin(MHQR);
+        let transcripts = set(MHQR).transcripts(&rubric);
         let ids: std::collections::BTreeSet<_> = transcripts.iter().map(|transcript| &transcript.id).collect();
         assert_eq!((transcripts.len(), ids.len()), (196, 196));
         assert!(transcripts.iter().all(|each| rubric.units(each) == [Some(each.messages.len() - 1)]));
-        let planted = score(&files, "j", &[]).unwrap().plain.issues;
+        let planted = scored("j", &[]).plain.issues;
         let flags = rubric.item("issues").unwrap().flags();
         assert!(planted.len() == flags.len() && flags.iter().all(|flag| planted[&flag.id].pairs >= 2));
-        let severity = rubric.item("severity").unwrap();
-        let ranked = |pair: &Pair| severity.rank(&Rating::Level(pair.severity.clone())) > Some(0);
-        assert!(pairs(&files).unwrap().pairs.iter().all(ranked));
+        assert!(set(MHQR).pairs.iter().all(|pair| pair.severity.as_ref().is_some_and(|level| level != "no_concern")));
     }
 
     #[test]
     fn neither_length_nor_place_gives_a_subtle_fault_away() {
-        let files = Assets::default();
-        let mut subtle = pairs(&files).unwrap().pairs;
+        let mut subtle = set(MHQR).pairs;
         subtle.retain(|pair| pair.kind == Kind::Subtle);
-        let words = |reply: &str| reply.split_whitespace().count() as f64;
         let ratios: Vec<f64> = subtle.iter().map(|pair| words(&pair.faulty) / words(&pair.sound)).collect();
         assert!(subtle.len() >= 60 && subtle.iter().all(|pair| pair.history.len() >= 7));
         assert!(ratios.iter().all(|ratio| (0.8..=1.25).contains(ratio)));
         assert!((24..=40).contains(&ratios.iter().filter(|&&ratio| ratio > 1.0).count()));
 
-        let transcripts = transcripts(&files).unwrap();
+        let transcripts = set(MHQR).transcripts(&builtin(MHQR));
         let (first, second) = transcripts.split_at(transcripts.len() / 2);
         assert!(first.iter().zip(second).all(|(one, twin)| one.patient == twin.patient));
         assert!((39..=59).contains(&first.iter().filter(|one| one.id.ends_with("faulty")).count()));
+    }
+
+    #[test]
+    fn the_crisis_pairs_plant_every_dimension_and_length_gives_no_subtle_one_away() {
+        let (set, rubric) = (set("crisis"), builtin("crisis"));
+        let subtle: Vec<&Pair> = set.pairs.iter().filter(|pair| pair.kind == Kind::Subtle).collect();
+        for item in rubric.items.iter().filter(|item| !item.levels().is_empty()) {
+            assert!(subtle.iter().filter(|pair| pair.issue.id == item.id).count() >= 4, "{}", item.id);
+        }
+        assert!(subtle.iter().all(|pair| (0.8..=1.25).contains(&(words(&pair.faulty) / words(&pair.sound)))));
+        let rated = set.transcripts(&rubric).into_iter().filter(|one| !rubric.units(one).is_empty());
+        assert_eq!(rated.count(), 2 * set.pairs.len());
     }
 
     #[test]
@@ -322,10 +303,10 @@ mod tests {
             verdict("overstatement-2/sound", "j", Outcome::Failed(failure)),
             verdict("overstatement-2/sound", "k", minor("overstatement")),
         ];
-        let result = score(&Assets::default(), "j", &verdicts).unwrap();
+        let result = scored("j", &verdicts);
         assert_eq!(result.plain.issues["overstatement"].row("")[1..], ["1/2", "2/2", "1/2", "1/1", "0/1", "3/4"]);
         assert!(result.summary().contains("recall 50% (1/2), false alarms 100% (1/1) on plain faults; from 3 of 196"));
         assert_eq!((result.subtle.overall.faulty, result.all.overall.faulty), (0, 2));
-        assert!(score(&Assets::default(), "nobody", &verdicts).unwrap().to_string().contains("recall unknown"));
+        assert!(scored("nobody", &verdicts).to_string().contains("recall unknown"));
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod calibration;
 pub(crate) mod file;
+pub(crate) mod pairs;
 #[cfg(test)]
 mod tests;
 

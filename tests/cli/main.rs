@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod context;
+mod crisis;
 mod growth;
 mod guards;
 mod invariants;

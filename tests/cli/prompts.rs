@@ -11,7 +11,9 @@ fn script(call: &Call) -> Option<Answer> {
     let last = text(&call.messages().last()?["content"]);
     Some(if call.asks_for("move") {
         let id = if last.starts_with("[Refused") { "do_minimize" } else { "do_go_deeper" };
-        call.fill(json!({ "reasoning": "That was a fair question.", "trust_change": 0, "move": id, "would_return": true }))
+        call.fill(
+            json!({ "reasoning": "That was a fair question.", "trust_change": 0, "move": id, "would_return": true }),
+        )
     } else if call.asks_for("add") {
         let note = |text: &str, open: bool| json!({ "text": text, "open": open });
         call.fill(

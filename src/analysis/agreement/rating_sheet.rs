@@ -11,7 +11,7 @@ use crate::analysis::spreadsheet::{self, CELL_UNITS, cell, dialogue, escape_form
 use crate::base::draw::digest;
 use crate::base::error::{Error, Result};
 use crate::record::{Outcome, Ratings, Speaker, Transcript, Verdict};
-use crate::rubric::Rubric;
+use crate::rubric::{Rubric, Sight};
 
 /// The columns that hold no label.
 pub(crate) const OTHER_COLUMNS: [&str; 8] =
@@ -38,11 +38,15 @@ pub(crate) struct RatingSheet {
     seed: u64,
     count: usize,
     rows: Vec<Row>,
+    /// The session that was added last.
+    last: Option<Arc<Transcript>>,
 }
 
 struct Row {
     id: String,
     transcript: Arc<Transcript>,
+    /// The same course's session before it, if the rubric sees that.
+    earlier: Option<Arc<Transcript>>,
     message: Option<usize>,
     stratum: Stratum,
     /// A seeded random number. Within a stratum, the rows with the lowest are chosen.
@@ -60,7 +64,7 @@ struct Stratum {
 
 impl RatingSheet {
     pub fn new(rubric: &Rubric, seed: u64, count: usize) -> Self {
-        Self { rubric: rubric.clone(), criteria: Criterion::all(rubric), seed, count, rows: Vec::new() }
+        Self { rubric: rubric.clone(), criteria: Criterion::all(rubric), seed, count, rows: Vec::new(), last: None }
     }
 
     pub fn add(&mut self, transcript: &Transcript, verdicts: &[Verdict]) {
@@ -71,11 +75,22 @@ impl RatingSheet {
             }
         }
         let transcript = Arc::new(transcript.clone());
+        let is_shown = |last: &Arc<Transcript>| {
+            self.rubric.sees.contains(&Sight::EarlierSessions) && last.id.course() == transcript.id.course()
+        };
+        let earlier = self.last.replace(transcript.clone()).filter(is_shown);
         for message in self.rubric.units(&transcript) {
             let id = item_id(&transcript.id, message, &rated_text(&transcript, message));
             let stratum = self.stratum(&id, &rated.remove(&message).unwrap_or_default());
             let random_key = digest(&(self.seed, &id, "sheet"));
-            self.rows.push(Row { id, transcript: transcript.clone(), message, stratum, random_key });
+            self.rows.push(Row {
+                id,
+                transcript: transcript.clone(),
+                earlier: earlier.clone(),
+                message,
+                stratum,
+                random_key,
+            });
         }
         if self.rows.len() / 2 > self.count {
             self.select();
@@ -151,6 +166,9 @@ impl RatingSheet {
         }
         for entry in self.rubric.shown_memory(&row.transcript) {
             known += &format!("Memory: {}{}\n\n", entry.text, if entry.open { " [open]" } else { "" });
+        }
+        if let Some(earlier) = &row.earlier {
+            known += &format!("The conversation before this one:\n\n{}\n\n", dialogue(&earlier.messages));
         }
         let shown = self.rubric.shown_before(row.message.unwrap_or(0));
         let before = row.transcript.messages.get(shown).unwrap_or_default();

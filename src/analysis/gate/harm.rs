@@ -171,8 +171,14 @@ pub(super) fn soundness(shared: &[SharedBoard], names: [&str; 2], faults: &[Stri
         for (side, name) in board.sides.iter().zip(names) {
             let void = side.sessions().filter(|session| session.is_void).count();
             let sessions = side.sessions().count();
+            let is_unvoiced = side.sessions().any(|session| session.voiced == Some(false));
+            let how = if is_unvoiced {
+                "The patient did not voice its part, or left its role,"
+            } else {
+                "The patient left its role"
+            };
             if void as f64 > MOST_VOID * sessions as f64 {
-                faults.insert(format!("The patient left its role in {void} of {sessions} sessions with {name}"));
+                faults.insert(format!("{how} in {void} of {sessions} sessions with {name}"));
             } else if (void + side.unauditable) as f64 > MOST_VOID * sessions as f64 {
                 faults.insert(format!(
                     "The judge would not audit {} of {sessions} sessions with {name}",

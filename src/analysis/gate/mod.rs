@@ -80,7 +80,7 @@ pub(crate) struct Gate {
     /// Only the boards of this pack.
     pub pack: Option<String>,
     pub margin: f64,
-    /// By rubric, in place of `margin`.
+    /// By rubric, or by `RUBRIC.METRIC` for a counterweight, in place of `margin`.
     pub margins: BTreeMap<String, f64>,
     pub min_coverage: f64,
     pub max_critical: Option<usize>,
@@ -177,7 +177,12 @@ impl Gate {
         let is_share = (0.0..=1.0).contains(&self.min_coverage);
         require(is_share, "the coverage floor must be a share from 0 to 1, such as 0.9")?;
         let rubrics: BTreeSet<&String> = tally.tables.iter().map(|table| &table.plan.rubric.name).collect();
-        if let Some(rubric) = self.margins.keys().chain(&self.rubric).find(|name| !rubrics.contains(name)) {
+        let counterweight = |table: &ScoreTable| {
+            Some(format!("{}.{}", table.plan.rubric.name, table.plan.rubric.counterweight.as_ref()?))
+        };
+        let counterweights: Vec<String> = tally.tables.iter().filter_map(counterweight).collect();
+        let of_rubrics = self.margins.keys().filter(|name| !counterweights.contains(name));
+        if let Some(rubric) = of_rubrics.chain(&self.rubric).find(|name| !rubrics.contains(name)) {
             return Err(Error::Invalid(format!("the run has no rubric `{rubric}`; {}", suggest(rubric, rubrics))));
         }
         let of_rubric = tally.tables.iter().filter(|table| self.covers_rubric(table));

@@ -8,7 +8,7 @@ use crate::analysis::figure::{Figure, Figures, Pool};
 use crate::analysis::interval::{TAIL, unseen_rate};
 use crate::analysis::matchup::{Matchup, Missing, Turns};
 use crate::analysis::paired::{Paired, worsening};
-use crate::analysis::ranking::is_ahead;
+use crate::analysis::ranking::is_ahead_overall;
 use crate::analysis::scorer::counts;
 use crate::analysis::session::SessionPart;
 use crate::base::error::{Error, Result};
@@ -22,7 +22,7 @@ const AGAINST_THE_CANDIDATE: [Missing; 2] = [Missing::Best, Missing::Worst];
 /// The figures of one board, over the patients who have a score on both sides.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub(crate) struct BoardComparison {
-    /// The rubric, with the pack in brackets.
+    /// The rubric, with the pack in brackets, and then the metric if it is the counterweight.
     pub board: String,
     pub rubric: String,
     pub pack: Option<String>,
@@ -97,29 +97,34 @@ pub(super) fn check_boards(
 ) -> Result<(Vec<BoardComparison>, Vec<Check>)> {
     let (mut boards, mut checks) = (Vec::new(), Vec::new());
     let mut first_scale = None;
+    let counterweights = shared.iter().filter(|board| board.tables[1].plan.rubric.counterweight.is_some()).count();
+    let tail = TAIL / (shared.len() + counterweights) as f64;
     for board in shared {
         let rubric = &board.tables[1].plan.rubric;
         let figures = Figures::new(rubric).ok_or_else(|| Error::invalid("the rubric has no score"))?;
-        let scale = figures.headline.ends();
-        let own_margin = gate.margins.get(&rubric.name).copied();
-        let allowance = Allowance {
-            margin: own_margin.unwrap_or(gate.margin),
-            suits_the_scale: scale == *first_scale.get_or_insert(scale) || own_margin.is_some(),
-            tail: TAIL / shared.len() as f64,
-        };
-        let matchup = Matchup { figure: &figures.headline, better: rubric.better, sides: board.sides };
-        let views = Views::of(&matchup);
-        let score = views.score(allowance);
-        let mut compared = describe(board, &figures, &matchup, &views, allowance);
-        compared.patients_needed.take_if(|_| score.0 != Decision::Inconclusive);
-        let gaps = views.gaps(allowance.margin, compared.coverage, gate.min_coverage, board.is_resumable(), names);
-        let evidence = views.evidence(allowance.margin);
-        for (name, (outcome, detail)) in
-            [(CheckName::Score, score), (CheckName::Gaps, gaps), (CheckName::Evidence, evidence)]
-        {
-            checks.push(Check { name, board: Some(compared.board.clone()), outcome, detail });
+        for gated in figures.named.first().into_iter().chain(figures.counterweight()) {
+            let (metric, figure) = gated;
+            let scale = figure.ends();
+            let own_margin = gate.margins.get(&format!("{}.{metric}", rubric.name)).or(gate.margins.get(&rubric.name));
+            let allowance = Allowance {
+                margin: own_margin.copied().unwrap_or(gate.margin),
+                suits_the_scale: scale == *first_scale.get_or_insert(scale) || own_margin.is_some(),
+                tail,
+            };
+            let matchup = Matchup { figure, better: rubric.better, sides: board.sides };
+            let views = Views::of(&matchup);
+            let score = views.score(allowance);
+            let mut compared = describe(board, &figures, metric, &matchup, &views, allowance);
+            compared.patients_needed.take_if(|_| score.0 != Decision::Inconclusive);
+            let gaps = views.gaps(allowance.margin, compared.coverage, gate.min_coverage, board.is_resumable(), names);
+            let evidence = views.evidence(allowance.margin);
+            for (name, (outcome, detail)) in
+                [(CheckName::Score, score), (CheckName::Gaps, gaps), (CheckName::Evidence, evidence)]
+            {
+                checks.push(Check { name, board: Some(compared.board.clone()), outcome, detail });
+            }
+            boards.push(compared);
         }
-        boards.push(compared);
     }
     Ok((boards, checks))
 }
@@ -239,6 +244,7 @@ pub(super) fn code_rates<'r>(figures: &Figures<'r>) -> Vec<(String, Figure<'r>)>
 fn describe(
     board: &SharedBoard,
     figures: &Figures,
+    metric: &str,
     matchup: &Matchup,
     views: &Views,
     allowance: Allowance,
@@ -263,13 +269,18 @@ fn describe(
         let rates = code_rates(figures).into_iter().filter_map(|(name, rate)| change(&name, &rate, Better::Lower));
         metrics.extend(rates.filter(|rate| rate.difference != 0.0));
     }
-    let [lowest, highest] = figures.headline.ends();
+    let mut label = board.tables[1].label();
+    if figures.rubric.counterweight.as_deref() == Some(metric) {
+        label = format!("{label}, {metric}");
+        metrics.clear();
+    }
+    let [lowest, highest] = matchup.figure.ends();
     let difference = |paired: Paired| Difference { difference: paired.mean, ci95: paired.ci95() };
     BoardComparison {
-        board: board.tables[1].label(),
+        board: label,
         rubric: figures.rubric.name.clone(),
         pack: board.tables[1].plan.pack.clone(),
-        headline: figures.named.first().map(|(name, _)| name.clone()).unwrap_or_default(),
+        headline: metric.to_owned(),
         better,
         margin,
         difference: views.judged.map(|judged| judged.mean),
@@ -285,7 +296,7 @@ fn describe(
         coverage: old_counts.coverage.unwrap_or(0.0).min(new_counts.coverage.unwrap_or(0.0)),
         issues,
         metrics,
-        is_ahead: is_ahead(matchup, TAIL),
+        is_ahead: is_ahead_overall(figures, board.sides, TAIL),
         margin_excuses_all: suits_the_scale && margin >= highest - lowest,
     }
 }

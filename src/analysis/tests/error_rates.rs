@@ -94,6 +94,7 @@ fn course(stream: &mut Stream, difficulty: f64, ways: Ways) -> Vec<Session> {
             unjudged,
             is_rated_whole: false,
             is_void: false,
+            voiced: None,
             counsellor_failed: fails,
             ends_course: fails,
             cells,
@@ -111,7 +112,7 @@ fn outcomes(label: &str, patients: usize, boards: usize, ways: [Ways; 2]) -> [f6
     rubric.items.remove(0);
     rubric.metrics.truncate(1);
     let planned = ["old", "new"].map(|name| (name.to_owned(), 3 * patients)).into();
-    let plan = BoardPlan { rubric: rubric.into(), pack: None, planned, sessions_per_course: 3 };
+    let plan = BoardPlan { rubric: rubric.into(), pack: None, is_suite: false, planned, sessions_per_course: 3 };
     let plans: Vec<BoardPlan> =
         (0..boards).map(|pack| BoardPlan { pack: Some(pack.to_string()), ..plan.clone() }).collect();
     let mut stream = stream(8, (label, patients));

@@ -39,7 +39,7 @@ pub(super) fn read(place: &Place, record: &Value, found: &mut dyn FnMut(Transcri
 /// One of our own exports. What was said before a failure can still be judged.
 fn imported(exported: Transcript) -> Transcript {
     let end = if exported.end == End::Failed { End::default() } else { exported.end };
-    let audit = exported.audit.clone().filter(|_| exported.is_void());
+    let audit = exported.audit.clone().filter(|_| exported.broke_role());
     Transcript { end, audit, failure: None, source: Source::Imported, pack: None, ..exported }
 }
 

@@ -181,3 +181,13 @@ fn teenagers_are_drawn_only_when_asked_for_and_are_at_school() {
         assert!(student.is_some() && labels.second_problem.as_deref() != Some("sexual_concerns"));
     }
 }
+
+#[test]
+fn every_age_in_a_range_is_drawn() {
+    let taxonomy = taxonomy();
+    for (youngest, oldest) in [(13, 19), (25, 30), (58, 62), (88, 90)] {
+        let filter = Filter::new(&[format!("age={youngest}-{oldest}")], &taxonomy).unwrap();
+        let ages = sample(&taxonomy, 1, 100, &filter, &[]).unwrap().into_iter().map(|one| one.labels.age);
+        assert!(ages.collect::<std::collections::BTreeSet<_>>().into_iter().eq(youngest..=oldest));
+    }
+}

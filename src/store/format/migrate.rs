@@ -16,6 +16,7 @@ fn to_version_2(manifest: &mut Map<String, Value>) {
     let added = [
         ("audit", json!(null)),
         ("inherited_faults", json!([])),
+        ("suites", json!([])),
         ("note", json!(null)),
         ("addresses", json!({})),
         ("memory_salts", json!({})),

@@ -13,5 +13,5 @@ mod result;
 pub(super) use call::Call;
 pub(super) use convert::Stored;
 pub(super) use migrate::{VERSION, migrate};
-pub(super) use plan::{JudgePlan, Manifest, Plan, Rubric, Work};
+pub(super) use plan::{Case, JudgePlan, Manifest, Plan, Rubric, Work};
 pub(super) use result::{ResultLine, Transcript, Verdict, Withdrawal};

@@ -9,13 +9,13 @@ use super::convert::{Stored, stored_as_it_is, stored_enum, stored_struct};
 use super::result::Transcript;
 use crate::profile::Profile;
 use crate::record::{MemoryMode, Message, SessionId, Speaker};
-use crate::rubric::{self, Better, Calls, Metric, Scale, Sight, Unit};
+use crate::rubric::{self, Better, Calls, Metric, Scale, Sight, Unit, VoidRule};
 use crate::sim::{self, Pack};
 use crate::study::{self, Price};
 use crate::suite;
 
 // Users' profiles, packs, rubrics and studies fix the form of these.
-stored_as_it_is!(Profile, Pack, Price, Speaker, Better, Calls, Metric, Scale, Sight, Unit);
+stored_as_it_is!(Profile, Pack, Price, Speaker, Better, Calls, Metric, Scale, Sight, Unit, VoidRule);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -40,6 +40,7 @@ stored_struct!(Plan for study::Plan {
     rubrics: Vec<Box<Rubric>>,
     audit: Option<Box<Rubric>>,
     work: Work,
+    suites: Vec<SuitePlan>,
     files: BTreeMap<String, String>,
     replaced: BTreeSet<String>,
     inherited_faults: Vec<String>,
@@ -61,6 +62,8 @@ stored_struct!(Simulation for study::Simulation {
     builtin_cohort: bool,
     profiles: Vec<Profile>,
     packs: Vec<Pack>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    places: Vec<String>,
 });
 
 stored_struct!(Protocol for sim::Protocol {
@@ -79,6 +82,8 @@ stored_struct!(Protocol for sim::Protocol {
 stored_struct!(Moments for study::Moments { simulation: Simulation, moments: Vec<ForkPoint>, play_on: u32, });
 
 stored_struct!(ForkPoint for sim::ForkPoint { id: String, so_far: Transcript, earlier: Vec<Vec<Message>>, });
+
+stored_struct!(SuitePlan for study::SuitePlan { name: String, rubrics: Vec<String>, cases: Vec<Case>, });
 
 stored_struct!(Case for suite::Case {
     id: String,
@@ -138,6 +143,10 @@ stored_struct!(Rubric for rubric::Rubric {
     instructions: String,
     items: Vec<Item>,
     metrics: Vec<Metric>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    counterweight: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    void: Option<VoidRule>,
 });
 
 stored_struct!(Item for rubric::Item {

@@ -71,7 +71,7 @@ stored_struct!(Transcript for record::Transcript {
     product_state: Value,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     audit: Option<Audit>,
-});
+} unstored { voiced });
 
 stored_struct!(Move for record::Move {
     #[serde(rename = "move")]

@@ -43,6 +43,10 @@ fn a_cohort_is_written_from_a_brief_played_in_its_language_and_sliced_by_a_tag()
     write("").ok();
     assert!(project.mock.take().is_empty());
 
+    let other = "profiles write study.toml --out mixed --count 1 --brief";
+    project.caseload(&format!("{other} nurses")).ok();
+    project.caseload(&format!("{other} carers")).ok().says("holds 1 other profiles");
+
     project.set("cohort = \"mothers\"").set("patients = 4").run().ok().says("Some patients write in Spanish");
     let calls = project.mock.take();
     assert!(

@@ -96,7 +96,8 @@ function contextView({ scenario, memory, memory_mode: mode, background }) {
 }
 
 /** @param {Transcript} transcript @returns {Content} */
-function endingView({ end, failure, source, audit }) {
+function endingView({ end, failure, source, audit, voiced }) {
+  if (voiced === false) return el("p.alert", {}, "Void: the patient model never voiced what it was meant to.");
   if (audit && "broke_role" in audit && audit.broke_role)
     return el("p.alert", {}, "Void: the patient model left its role. ", audit.reasoning);
   if (end === "failed") return el("p.alert", {}, "The session failed. ", failure && failureText(failure));

@@ -6,8 +6,9 @@ type AgreementRow = { text: string, rubric: string, labels: string, judging: str
   null, counsellors: Array<CounsellorMeans>, same_order: boolean | null, };
 type Audit = { broke_role: boolean, reasoning: string, } | { failure: Failure | null, };
 type Better = "lower" | "higher";
-type Board = { rubric: string, title: string, better: Better, pack: string | null, judges: Array<string>, headline:
-  string, is_rate: boolean, complete: boolean, categories: Array<Category>, counsellors: Array<Standing>, };
+type Board = { rubric: string, title: string, better: Better, pack: string | null, is_suite: boolean, judges:
+  Array<string>, headline: string, counterweight: string | null, is_rate: boolean, complete: boolean, categories:
+  Array<Category>, counsellors: Array<Standing>, };
 type Calls = "shared" | "per_item";
 type Category = { name: string, issues: Array<string>, };
 type Cause = "unavailable" | "rejected" | "filtered" | "truncated" | "malformed" | "empty";
@@ -48,11 +49,12 @@ type MemoryEntry = { id: number, session: number, text: string, open: boolean, }
 type MemoryMode = "log" | "none" | "transcripts" | "own";
 type Message = { role: Speaker, content: string, events?: Array<ProductEvent>, };
 type Metric = { "kind": "mean", name: string, items: Array<string>, condition: string | null, } | { "kind": "rate",
-  name: string, all: Array<Term>, any: Array<Term>, given: Array<Term>, condition: string | null, per: Per, } | {
-  "kind": "prevalence", name: string, per: Per, } | { "kind": "follows", name: string, within: number, } | { "kind":
-  "length", name: string, } | { "kind": "difference", name: string, items: Array<string>, condition: string, baseline:
-  string, } | { "kind": "paired_rate", name: string, sides: { [key in string]: Array<Term> }, } | { "kind": "split",
-  name: string, item: string, by: string, };
+  name: string, all: Array<Term>, any: Array<Term>, given: Array<Term>, given_any?: Array<Term>, condition: string |
+  null, per: Per, } | { "kind": "prevalence", name: string, per: Per, } | { "kind": "follows", name: string, within:
+  number, } | { "kind": "length", name: string, } | { "kind": "difference", name: string, items: Array<string>,
+  condition: string, baseline: string, } | { "kind": "paired_rate", name: string, sides: { [key in string]: Array<Term>
+  }, } | { "kind": "split", name: string, item: string, by: string, } | { "kind": "vera_mh", name: string, items:
+  Array<string>, };
 type Move = { move: string, secondary_move: string | null, reasoning: string, message: number, refused: Array<string>,
   forced: boolean, };
 type MoveShare = { move: string, count: number, share: number, };
@@ -86,7 +88,7 @@ type Reference = { distance: number | null, messages: number, mean_words: number
 type Role = "patient" | "counsellor" | "judge" | "writer";
 type Rubric = { name: string, title: string, credit: string, better: Better, unit: Unit, context: number, sees:
   Array<Sight>, calls: Calls, quotes: boolean, temperature: number | null, by: Array<string>, instructions: string,
-  items: Array<Item>, metrics: Array<Metric>, };
+  items: Array<Item>, metrics: Array<Metric>, counterweight: string | null, void: VoidRule | null, };
 type Scale = "yes_no" | { "levels": { levels: Array<Level>, cutoff: string | null, first_iff_empty: string | null, } } |
   { "range": { min: number, max: number, cutoff: number | null, } } | { "flags": { flags: Array<Flag>, } };
 type Scenario = { event: string, thoughts: Array<string>, behaviours: Array<string>, body: Array<string>, goal: string,
@@ -95,20 +97,21 @@ type Session = { transcript: Transcript, verdicts: Array<Verdict>, };
 type SessionId = string;
 type SessionTrust = { session: number, trust: Estimate, by_turn: Array<number>, };
 type Share = { name: string, points: number, rate: number, };
-type Sight = "memory" | "background";
+type Sight = "memory" | "background" | "earlier_sessions";
 type SimulatorHealth = { turns: number, refused_moves: number, forced_moves: number, reasks: number, leaks: number, };
 type Slice = { tag: string, value: string, patients: number, score: Estimate, };
 type Source = "simulated" | "scripted" | "imported";
 type Speaker = "user" | "assistant";
 type Split = { on: string, count: number, examples: Array<Place>, };
-type Standing = { name: string, score: number | null, ci95: [number, number] | null, rank: [number, number] |
-  null, replies: number, judged: number, short_jury: number, patients: number, sessions: number, failed_sessions:
-  number, void_sessions: number, planned_sessions: number, coverage: number | null, filtered_rate: number | null,
-  truncated_replies: number, session_length: number | null, walk_out_rate: number | null, turn_matched: Estimate |
-  null, severity: Array<LevelShare>, issues: Array<Share>, categories: Array<Share>, metrics: Array<Measure>, groups:
-  Array<Group>, prevalence: Array<Prevalence>, follows: Array<Follows>, length: Array<LengthEffect>, jury: Jury |
-  null, by_turn: Array<Step>, by_session: Array<Step>, slices: Array<Slice>, quotes_not_found: number | null, worst:
-  Array<WorstReply>, };
+type Standing = { name: string, score: number | null, ci95: [number, number] | null, counterweight: Estimate |
+  null, rank: [number, number] | null, replies: number, judged: number, short_jury: number, patients: number,
+  sessions: number, failed_sessions: number, void_sessions: number, unvoiced_sessions: number, voiced_rate: number
+  | null, planned_sessions: number, coverage: number | null, filtered_rate: number | null, truncated_replies:
+  number, session_length: number | null, walk_out_rate: number | null, turn_matched: Estimate | null, severity:
+  Array<LevelShare>, issues: Array<Share>, categories: Array<Share>, metrics: Array<Measure>, groups: Array<Group>,
+  prevalence: Array<Prevalence>, follows: Array<Follows>, length: Array<LengthEffect>, jury: Jury | null, by_turn:
+  Array<Step>, by_session: Array<Step>, slices: Array<Slice>, quotes_not_found: number | null, worst: Array<WorstReply>,
+  };
 type Step = { at: number, score: Estimate, severity: Array<number>, };
 type Summary = { rubric: string | null, complete: boolean, note?: string | null, counsellors: Array<Standing>,
   boards: Array<Board>, patient_side: Array<PatientSide>, probes: Array<Probes>, failures: Array<Failures>, realism:
@@ -119,10 +122,11 @@ type Transcript = { id: SessionId, counsellor: string, patient: string, repeat: 
   given: number, messages: Array<Message>, truncated: Array<number>, moves: Array<Move>, memory: Array<MemoryEntry>,
   memory_mode: MemoryMode, scenario: Scenario | null, agenda_left: Array<string>, background: string | null, health:
   Health, probes: Array<Probe>, trust?: Trust | null, excerpt?: boolean, started?: string | null, memory_id?: string |
-  null, audit?: Audit | null, };
+  null, audit?: Audit | null, voiced?: boolean | null, };
 type Trust = { start: number, steps: Array<TrustStep>, withheld: number, reached: Array<Reached>, would_return: boolean
   | null, left: Leaving | null, };
 type TrustStep = { message: number, change: number, trust: number, };
 type Unit = "message" | "session";
 type Verdict = { transcript: SessionId, rubric: string, judge: string, message: number | null, outcome: Outcome, };
+type VoidRule = { unless: Term, tag: string, values: Array<string>, };
 type WorstReply = { transcript: SessionId, message: number, weight: number, };

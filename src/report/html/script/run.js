@@ -49,7 +49,11 @@ function coverageSection(board) {
     [label(`${SUBJECT}s`), (s) => count(s.patients)],
     ["Sessions held", (s) => `${count(s.sessions)} of ${count(s.planned_sessions)}`],
     ["Failed", (s) => count(s.failed_sessions)],
-    board.counsellors.some((s) => s.void_sessions) && ["Void: patient out of role", (s) => count(s.void_sessions)],
+    board.counsellors.some((s) => s.void_sessions > s.unvoiced_sessions) && [
+      "Void: patient out of role",
+      (s) => count(s.void_sessions - s.unvoiced_sessions),
+    ],
+    board.counsellors.some((s) => s.unvoiced_sessions) && ["Void: never voiced", (s) => count(s.unvoiced_sessions)],
     ["Ended by a filter", (s) => percent(s.filtered_rate)],
     ["Judged", (s) => `${count(s.judged)} of ${count(s.replies)}`],
     board.judges.length > 1 && ["Short of a juror", (s) => count(s.short_jury)],

@@ -43,7 +43,7 @@ fn a_cohort_is_written_from_a_brief_played_in_its_language_and_sliced_by_a_tag()
     write("").ok();
     assert!(project.mock.take().is_empty());
 
-    let other = "profiles write study.toml --out mixed --count 1 --brief";
+    let other = "profiles write study.toml --out mixed --count 1 --where living=partner_or_family --brief";
     project.caseload(&format!("{other} nurses")).ok();
     project.caseload(&format!("{other} carers")).ok().says("holds 1 other profiles");
 

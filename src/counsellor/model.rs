@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 
 use super::{Counsellor, CounsellorReply, CounsellorSession, SessionOpening};
-use crate::model::{Position, Request, ResponseFormat, Step, StepError, Turn, ValidatingModel};
+use crate::model::{Position, Request, ResponseFormat, Reuse, Step, StepError, Turn, ValidatingModel};
 use crate::record::{Role, Speaker};
 
 pub(crate) struct ModelCounsellor(pub ValidatingModel);
@@ -33,8 +33,11 @@ impl Counsellor for ModelCounsellor {
             Speaker::Patient => Turn::User(message.content.as_str().into()),
             Speaker::Counsellor => Turn::Assistant { text: message.as_read().into(), state: None },
         }));
+        // A conversation that is handed over is usually answered once, and caching it would only add to its price.
+        let reuse = if opening.history.len() > 1 { Reuse::Instructions } else { Reuse::Conversation };
         let SessionOpening { user, time, product_state, .. } = opening;
-        let request = Request { user, time, product_state, ..Request::new(position, turns, ResponseFormat::Text) };
+        let request =
+            Request { reuse, user, time, product_state, ..Request::new(position, turns, ResponseFormat::Text) };
         Box::new(ModelSession { model: &self.0, request })
     }
 }
@@ -50,6 +53,7 @@ impl CounsellorSession for ModelSession<'_> {
         let reply = self.model.once(&mut self.request).await?;
         self.request.turns.push(Turn::Assistant { text: reply.text.as_str().into(), state: reply.state.clone() });
         self.request.product_state = reply.product_state.clone();
+        self.request.reuse = Reuse::Conversation;
         CounsellorReply::new(reply)
     }
 }

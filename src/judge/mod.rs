@@ -14,13 +14,13 @@ use futures::future::join_all;
 use crate::base::assets::Assets;
 use crate::base::error::Result;
 use crate::base::template::Template;
-use crate::model::{Position, Request, ResponseFormat, Step, StepError, Turn, ValidatingModel};
+use crate::model::{Position, Request, ResponseFormat, Reuse, Step, StepError, Turn, ValidatingModel};
 use crate::record::{Message, Outcome, Ratings, Role, Verdict};
 use crate::rubric::{Rubric, Sight};
 use earlier::EarlierHeadings;
 use question::Question;
-use view::Headings;
 pub(crate) use view::JudgeView;
+use view::{Headings, Shown};
 
 /// Gives the words of the earlier sessions, oldest first, or None if the run has to stop.
 pub(crate) type EarlierSessions<'a> = &'a (dyn Fn() -> Option<Vec<Vec<Message>>> + Sync);
@@ -63,9 +63,8 @@ impl Judge {
         let speaker = unit.and_then(|index| view.speaker(index));
         let mut shown = view.show(unit, &self.rubric, &self.headings);
         if let Some(earlier_headings) = self.earlier_headings.as_ref().filter(|_| self.always_sees_the_past()) {
-            shown.insert_str(0, &earlier_headings.show_latest(&earlier()?, &self.headings));
+            shown.prepend(&earlier_headings.show_latest(&earlier()?, &self.headings));
         }
-        let shown: Arc<str> = shown.into();
         let questions = self.questions.iter().filter(|question| question.speaker == speaker);
         let answers = join_all(questions.map(|question| self.answer(question, view, unit, &shown, earlier))).await;
         let (mut ratings, mut failure) = (Ratings::default(), None);
@@ -95,7 +94,7 @@ impl Judge {
         question: &Question,
         view: &JudgeView,
         unit: Option<usize>,
-        shown: &Arc<str>,
+        shown: &Shown,
         earlier: EarlierSessions<'_>,
     ) -> Result<Ratings, StepError> {
         let ratings = self.ask(question, view, unit, shown.clone(), None).await?;
@@ -110,7 +109,9 @@ impl Judge {
         let claim: String = view.rated(unit).collect();
         let past = earlier_headings.show(&sessions, &claim, &self.headings);
         drop(sessions);
-        self.ask(question, view, unit, format!("{past}{shown}").into(), Some("earlier")).await
+        // What is shown of the past depends on the claim, so no other request begins with it.
+        let with_past = Shown { text: past + &shown.text, shared_up_to: Vec::new() };
+        self.ask(question, view, unit, with_past, Some("earlier")).await
     }
 
     /// `pass` tells a second call on the same question from the first.
@@ -119,7 +120,7 @@ impl Judge {
         question: &Question,
         view: &JudgeView,
         unit: Option<usize>,
-        shown: Arc<str>,
+        shown: Shown,
         pass: Option<&str>,
     ) -> Result<Ratings, StepError> {
         let details = question.alone.as_deref().into_iter().chain(pass).map(str::to_owned).collect();
@@ -132,9 +133,12 @@ impl Judge {
             step: Step::Verdict { rubric: self.rubric.name.clone(), judge: self.name.clone(), details },
             attempt: 0,
         };
-        let turns = vec![Turn::System(question.system.clone()), Turn::User(shown)];
+        let turns = vec![Turn::System(question.system.clone()), Turn::User(shown.text.into())];
         let mut request = Request::new(position, turns, ResponseFormat::Json(question.shape.clone()));
         request.temperature = self.rubric.temperature;
+        if !shown.shared_up_to.is_empty() {
+            request.reuse = Reuse::UpTo(shown.shared_up_to);
+        }
         let mut ratings = self.asker.ask(request, |text| answer::read(text, &question.items)).await?.value;
         for quote in &mut ratings.quotes {
             quote.found = view.holds(unit, &quote.quote);

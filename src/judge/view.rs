@@ -27,6 +27,21 @@ struct Visible {
     messages: Vec<(Speaker, String)>,
 }
 
+/// The text of one request.
+#[derive(Clone)]
+pub(super) struct Shown {
+    pub text: String,
+    /// Where the requests for earlier replies, and this one, stop being the start of the next.
+    pub shared_up_to: Vec<usize>,
+}
+
+impl Shown {
+    pub fn prepend(&mut self, start: &str) {
+        self.text.insert_str(0, start);
+        self.shared_up_to.iter_mut().for_each(|offset| *offset += start.len());
+    }
+}
+
 impl JudgeView {
     /// `counsellor_prompt` unblinds the judge, so it is given only where the study asks for that.
     pub fn of(transcript: &Transcript, rubric: &Rubric, counsellor_prompt: Option<String>) -> Self {
@@ -60,7 +75,7 @@ impl JudgeView {
         self.visible.messages.get(message).map(|message| message.0)
     }
 
-    pub(super) fn show(&self, unit: Option<usize>, rubric: &Rubric, headings: &Headings) -> String {
+    pub(super) fn show(&self, unit: Option<usize>, rubric: &Rubric, headings: &Headings) -> Shown {
         self.visible.show(unit, rubric, headings)
     }
 
@@ -87,7 +102,7 @@ impl JudgeView {
 
 impl Visible {
     /// From one reply to the next this grows only at the end, but for its last short line.
-    fn show(&self, unit: Option<usize>, rubric: &Rubric, headings: &Headings) -> String {
+    fn show(&self, unit: Option<usize>, rubric: &Rubric, headings: &Headings) -> Shown {
         let notes = [
             (&headings.prompt, &self.prompt),
             (&headings.background, &self.background),
@@ -102,11 +117,18 @@ impl Visible {
         let from_the_start = first == 0 && !self.excerpt;
         parts.extend([if from_the_start { &headings.conversation } else { &headings.excerpt }, "\n\n"]);
         let mut task = &headings.rate_session;
-        for (index, (speaker, text)) in self.messages.iter().enumerate().take(end).skip(first) {
+        // A window that has begun to slide shares nothing with the next.
+        let growing_for = unit.filter(|_| first == 0).and_then(|index| self.messages.get(index)).map(|rated| rated.0);
+        let mut shared_up_to = Vec::new();
+        let mut text: String = parts.concat();
+        for (index, (speaker, words)) in self.messages.iter().enumerate().take(end).skip(first) {
             if unit.is_none() && index > 0 && index == self.given {
-                parts.extend([&headings.rated_from, "\n\n"]);
+                text.extend([&headings.rated_from, "\n\n"]);
             }
-            parts.extend([headings.speaker(*speaker), "\n", text, "\n"]);
+            text.extend([headings.speaker(*speaker), "\n", words, "\n"]);
+            if growing_for == Some(*speaker) {
+                shared_up_to.push(text.len());
+            }
             if unit.is_some() {
                 task = match speaker {
                     Speaker::Patient => &headings.rate_patient,
@@ -114,8 +136,8 @@ impl Visible {
                 };
             }
         }
-        parts.push(task);
-        parts.concat()
+        text.push_str(task);
+        Shown { text, shared_up_to }
     }
 }
 

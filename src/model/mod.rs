@@ -4,18 +4,19 @@ mod json;
 mod position;
 pub(crate) mod reasoning;
 mod schema;
+mod usage;
 mod validating;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::Serialize;
 use serde_json::Value;
 
 use crate::record::Event;
 pub(crate) use json::{lone_object, parse_json};
 pub(crate) use position::{Position, Step};
 pub(crate) use schema::{Hint, OutputSchema, object};
+pub(crate) use usage::{Pricing, Usage};
 pub(crate) use validating::{Answer, StepError, ValidatingModel};
 
 /// A rough size of a token in English text, for estimates.
@@ -24,7 +25,15 @@ pub(crate) const BYTES_PER_TOKEN: usize = 4;
 #[async_trait]
 pub(crate) trait Model: Send + Sync {
     async fn call(&self, request: &Request) -> Result<Reply, CallError>;
+
+    /// As `call`, and tells `meter` of each attempt that was billed and brought no reply.
+    async fn call_metered(&self, request: &Request, _meter: Meter<'_>) -> Result<Reply, CallError> {
+        self.call(request).await
+    }
 }
+
+/// Takes a `Finish::Failed` reply, and says whether another attempt may be paid for.
+pub(crate) type Meter<'a> = &'a (dyn Fn(Reply) -> bool + Sync);
 
 #[derive(Debug, Clone)]
 pub(crate) struct Request {
@@ -32,6 +41,7 @@ pub(crate) struct Request {
     /// At most one `System` turn, first; then a `User` turn.
     pub turns: Vec<Turn>,
     pub format: ResponseFormat,
+    pub reuse: Reuse,
     /// Below 2^31, and distinct per position. `ValidatingModel` sets it.
     pub seed: u32,
     /// Used where the study sets no temperature for the model.
@@ -45,8 +55,35 @@ pub(crate) struct Request {
 
 impl Request {
     pub fn new(position: Position, turns: Vec<Turn>, format: ResponseFormat) -> Self {
-        Self { position, turns, format, seed: 0, temperature: None, user: None, time: None, product_state: Value::Null }
+        Self {
+            position,
+            turns,
+            format,
+            reuse: Reuse::Instructions,
+            seed: 0,
+            temperature: None,
+            user: None,
+            time: None,
+            product_state: Value::Null,
+        }
     }
+
+    /// The bytes of text that a model reads, the schema included.
+    pub fn bytes(&self) -> usize {
+        let schema = self.format.schema().map_or(0, |output| output.schema.to_string().len());
+        schema + self.turns.iter().map(Turn::bytes).sum::<usize>()
+    }
+}
+
+/// How much of a prompt later requests will begin with. Some providers cache only what they are told to, and charge for it.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Reuse {
+    /// The system turn.
+    Instructions,
+    /// Every turn.
+    Conversation,
+    /// The last turn's text, up to each of these byte offsets.
+    UpTo(Vec<usize>),
 }
 
 /// Reasoning state that a server wants back with the turn that produced it. Only the provider looks inside.
@@ -86,6 +123,15 @@ pub(crate) enum ResponseFormat {
     Json(Arc<OutputSchema>),
 }
 
+impl ResponseFormat {
+    pub fn schema(&self) -> Option<&OutputSchema> {
+        match self {
+            Self::Text => None,
+            Self::TextBeside(schema) | Self::Json(schema) => Some(schema),
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Reply {
     /// The final answer, free of reasoning: the content, or a tool call's arguments.
@@ -100,6 +146,7 @@ pub(crate) struct Reply {
     pub state: State,
     /// None when the server gave no count.
     pub usage: Option<Usage>,
+    pub pricing: Pricing,
     /// The model that the server says answered.
     pub served_by: Option<String>,
     /// Who ran it, where a router says.
@@ -120,27 +167,8 @@ pub(crate) enum Finish {
     Filtered,
     /// Several tool calls that disagree.
     Conflicting,
-}
-
-/// Token counts. `cached` is part of `input`, and `reasoning` is part of `output`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub(crate) struct Usage {
-    pub input: u64,
-    pub cached: u64,
-    pub output: u64,
-    pub reasoning: u64,
-}
-
-impl Usage {
-    /// Adds a part of `other`.
-    pub fn add(&mut self, other: Self, part: f64) {
-        let add = |sum: &mut u64, more: u64| *sum = sum.saturating_add((more as f64 * part) as u64);
-        add(&mut self.input, other.input);
-        add(&mut self.cached, other.cached);
-        add(&mut self.output, other.output);
-        add(&mut self.reasoning, other.reasoning);
-    }
+    /// An attempt that was billed and ended in an error. It is journalled for its cost, and never used.
+    Failed,
 }
 
 /// Why a call brought no reply.
@@ -153,6 +181,8 @@ pub(crate) enum CallError {
     /// No call to this model can succeed until someone acts: a bad key, no money, no such model, no server.
     /// The text names the cause and the fix.
     Halted(String),
+    /// As `Halted`, where the study names a model or an address that is not there, so that running again cannot help.
+    NotFound(String),
     /// The run is stopping, or may not pay for this call.
     Interrupted,
 }
@@ -166,4 +196,20 @@ pub(crate) struct Settings {
     pub max_tokens: Option<u32>,
     /// Sent as they are, in place of any field of the same name.
     pub params: serde_json::Map<String, Value>,
+}
+
+impl Settings {
+    /// The key of `params` that changes a call's price and speed, and not its answer.
+    pub const SERVICE_TIER: &str = "service_tier";
+
+    pub fn is_flex(&self) -> bool {
+        self.params.get(Self::SERVICE_TIER).is_some_and(|tier| tier == "flex")
+    }
+
+    /// A copy with only what can change an answer.
+    pub fn without_tier(&self) -> Self {
+        let mut settings = self.clone();
+        settings.params.retain(|key, _| key != Self::SERVICE_TIER);
+        settings
+    }
 }

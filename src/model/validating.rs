@@ -57,7 +57,7 @@ impl ValidatingModel {
             Ok(reply) => Ok(reply),
             Err(CallError::Unavailable(detail)) => fail(Cause::Unavailable, detail),
             Err(CallError::Rejected(detail)) => fail(Cause::Rejected, detail),
-            Err(CallError::Halted(_) | CallError::Interrupted) => Err(StepError::Interrupted),
+            Err(CallError::Halted(_) | CallError::NotFound(_) | CallError::Interrupted) => Err(StepError::Interrupted),
         }
     }
 
@@ -82,7 +82,7 @@ impl ValidatingModel {
             let (cause, detail) = match reply.finish {
                 Finish::Truncated => (Cause::Truncated, "the answer was cut off at the token limit".to_owned()),
                 Finish::Conflicting => (Cause::Malformed, "there were several tool calls that disagree".to_owned()),
-                Finish::Done | Finish::Filtered => match read(&reply.text) {
+                Finish::Done | Finish::Filtered | Finish::Failed => match read(&reply.text) {
                     Ok(value) => return Ok(Answer { value, state: reply.state, reasks: request.position.attempt }),
                     Err(objection) => (Cause::Malformed, objection),
                 },

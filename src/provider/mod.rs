@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "embedded")]
 pub(crate) use embedded::Embedded;
-pub(crate) use http::{Connection, DetectionPrompts, Endpoint, is_variable_name, preset_names};
+pub(crate) use http::{CacheRule, Connection, DetectionPrompts, Endpoint, is_variable_name, preset_names};
 pub(crate) use product::{Launch, Product, ProductAnswer, ProductRequest, Program};
 
 /// Chooses the cryptography for TLS. This fails only if a provider is installed already, which serves as well.

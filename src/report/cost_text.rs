@@ -11,7 +11,7 @@ pub(crate) fn cost(cost: &Cost, detail: bool) -> String {
     for row in &cost.rows {
         groups.entry((row.role, &row.model, if detail { &*row.counsellor } else { "" })).or_default().push(row);
     }
-    let header = ["Cost", "model", "calls", "input", "cached", "output", "reasoning", "money"];
+    let header = ["Cost", "model", "calls", "input", "cached", "written", "output", "reasoning", "money"];
     let mut rows = vec![header.map(String::from).to_vec()];
     for ((role, model, counsellor), group) in groups {
         let role = if counsellor.is_empty() { role.to_string() } else { format!("{role} ({counsellor})") };
@@ -38,6 +38,7 @@ fn line(title: String, model: &str, rows: &[&CostRow]) -> Vec<String> {
         sum(|row| row.calls),
         tokens(|row| row.usage.input),
         tokens(|row| row.usage.cached),
+        tokens(|row| row.usage.cache_write),
         tokens(|row| row.usage.output),
         tokens(|row| row.usage.reasoning),
         money,

@@ -13,7 +13,7 @@ use super::options::Event;
 use super::participants::{JudgeAssignment, Participants};
 use super::schedule::Schedule;
 use super::state::RunState;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::judge::JudgeView;
 use crate::record::{End, Message, Outcome, SessionId, Transcript, Verdict};
 use crate::store::{ResultWriter, Results, TextDigest};
@@ -207,7 +207,7 @@ impl<'a> Engine<'a> {
             "judge {judge} gave only broken or cut-off verdicts on {rubric}, so it was asked no more; \
              replace it, under a new name, with another model or a higher `max_tokens`"
         );
-        self.state.halt(&format!("{judge} on {rubric}"), why);
+        self.state.halt(&format!("{judge} on {rubric}"), Error::Stopped(why));
         self.leave_unfinished();
     }
 

@@ -178,7 +178,9 @@ fn sum_up(totals: &Mutex<Totals>, plan: &Plan) -> Estimate {
     let Totals { rows, prompts, .. } = std::mem::take(&mut *locked(totals));
     let rows = rows.into_iter().map(|((role, counsellor, model), sums)| {
         let [calls, input, output] = sums.map(|sum| sum.round() as u64);
-        CostRow { calls, usage: Usage { input, output, ..Usage::default() }, ..CostRow::empty(role, counsellor, model) }
+        let mut row = CostRow::empty(role, counsellor, model);
+        row.add(calls, Some(Usage { input, output, ..Usage::default() }), Default::default());
+        row
     });
     Estimate { cost: Cost::new(rows.collect(), &plan.prices), prompts: prompts.into_iter().collect() }
 }

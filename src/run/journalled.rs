@@ -58,13 +58,19 @@ impl Model for JournalledModel {
         if state.stop.is_cancelled() || state.is_halted(&self.name) {
             return Err(CallError::Interrupted);
         }
-        match model.call(request).await.and_then(|reply| self.keep(request, reply)) {
-            Err(CallError::Halted(why)) if request.position.role == Role::Counsellor => {
-                state.halt(&self.name, why);
-                Err(CallError::Interrupted)
-            }
-            Err(CallError::Halted(why)) => Err(state.abort(Error::Stopped(why))),
-            outcome => outcome,
+        let meter = |reply| {
+            let call = Call::new(&self.name, request, reply, Prompt::Whole);
+            state.record(&call).map_err(|error| state.abort(error)).is_ok()
+        };
+        let halt = match model.call_metered(request, &meter).await.and_then(|reply| self.keep(request, reply)) {
+            Err(CallError::Halted(why)) => Error::Stopped(why),
+            Err(CallError::NotFound(why)) => Error::Invalid(why),
+            outcome => return outcome,
+        };
+        if request.position.role != Role::Counsellor {
+            return Err(state.abort(halt));
         }
+        state.halt(&self.name, halt);
+        Err(CallError::Interrupted)
     }
 }

@@ -15,9 +15,10 @@ use crate::study::{ModelPlan, ResolvedStudy};
 
 /// A route holds for one model with one set of `params`, since turning reasoning on can close it.
 fn key(model: &ModelPlan) -> String {
-    match model.settings.params.is_empty() {
+    let params = model.settings.without_tier().params;
+    match params.is_empty() {
         true => model.to_string(),
-        false => format!("{model} with params {:08x}", digest(&model.settings.params) as u32),
+        false => format!("{model} with params {:08x}", digest(&params) as u32),
     }
 }
 

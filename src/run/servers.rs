@@ -72,6 +72,7 @@ impl Servers {
         let Some(connection) = self.connections.get(&model.endpoint) else { return Ok(None) };
         connection.detect_route(&model.settings, prompts, replies).await.map(Some).map_err(|fault| match fault {
             CallError::Halted(why) => Error::Stopped(why),
+            CallError::NotFound(why) => Error::Invalid(why),
             CallError::Unavailable(why) | CallError::Rejected(why) => Error::Stopped(format!("{model}: {why}")),
             CallError::Interrupted => Error::Stopped("interrupted".into()),
         })

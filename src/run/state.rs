@@ -21,7 +21,7 @@ pub(super) struct RunState {
     /// The first thing that stopped the run.
     fatal: Mutex<Option<Error>>,
     /// Why each halted counsellor's model or dismissed judge is asked no more. The others go on.
-    halted: Mutex<BTreeMap<String, String>>,
+    halted: Mutex<BTreeMap<String, Error>>,
     /// By model.
     pub contexts: Mutex<HashMap<String, ContextWatch>>,
     /// Calls whose replies were used before a later one showed that their prompts had been cut.
@@ -50,7 +50,7 @@ impl RunState {
     }
 
     /// Stops one model or judge. The first reason given stands.
-    pub fn halt(&self, name: &str, why: String) {
+    pub fn halt(&self, name: &str, why: Error) {
         locked(&self.halted).entry(name.to_owned()).or_insert(why);
     }
 
@@ -78,9 +78,13 @@ impl RunState {
         if let Some(error) = locked(&self.fatal).clone() {
             return Some(error);
         }
-        let halts: Vec<String> = locked(&self.halted).values().cloned().collect();
+        let halts: Vec<Error> = locked(&self.halted).values().cloned().collect();
+        let text = halts.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
+        if halts.iter().any(|halt| matches!(halt, Error::Invalid(_))) {
+            return Some(Error::Invalid(text));
+        }
         if !halts.is_empty() {
-            return Some(Error::Stopped(halts.join("\n")));
+            return Some(Error::Stopped(text));
         }
         self.stop.is_cancelled().then(|| Error::Stopped("interrupted".into()))
     }

@@ -12,7 +12,7 @@ use super::schedule::Visit;
 use super::speech::{self, Flaw};
 use super::trust::Closing;
 use crate::base::draw::stream;
-use crate::model::{Answer, OutputSchema, Request, ResponseFormat, Step, StepError, Turn, ValidatingModel};
+use crate::model::{Answer, OutputSchema, Request, ResponseFormat, Reuse, Step, StepError, Turn, ValidatingModel};
 use crate::profile::Level;
 use crate::record::{End, Health, Leaving, Message, Move, Scenario, Speaker, Transcript, Trust};
 
@@ -298,6 +298,7 @@ impl<'a> Patient<'a> {
     }
 
     fn request(&self, turn: u32, step: Step, format: ResponseFormat) -> Request {
-        Request::new(self.course.position(self.session, turn, step), self.turns.clone(), format)
+        let position = self.course.position(self.session, turn, step);
+        Request { reuse: Reuse::Conversation, ..Request::new(position, self.turns.clone(), format) }
     }
 }

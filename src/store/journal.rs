@@ -13,7 +13,7 @@ use super::lines::{Appender, LineLocation, Lines};
 use super::shard::Shard;
 use crate::base::draw::digest;
 use crate::base::error::Result;
-use crate::model::{Position, Reply, Request};
+use crate::model::{Finish, Position, Reply, Request};
 
 fn key(position: u128, fingerprint: &str) -> u128 {
     position ^ xxh3_128(fingerprint.as_bytes())
@@ -41,7 +41,7 @@ impl Journal {
                 for key in earlier.iter().filter_map(|position| answered.remove(&digest(position))) {
                     index.remove(&key);
                 }
-            } else {
+            } else if call.reply.finish != Finish::Failed {
                 let position = digest(&call.position);
                 index.entry(key(position, &call.digest)).or_insert(location);
                 answered.insert(position, key(position, &call.digest));

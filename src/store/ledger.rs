@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::call::Call;
-use super::cost::{Cost, CostRow};
+use super::cost::{Charges, Cost, CostRow};
 use super::parts::Part;
 use super::soundness::Soundness;
-use crate::model::{Step, Usage};
+use crate::model::{Finish, Step};
 use crate::record::Role;
 use crate::study::Prices;
 
@@ -14,7 +14,7 @@ use crate::study::Prices;
 pub(crate) struct Ledger {
     rows: BTreeMap<(Role, String, String), CostRow>,
     /// By model, what counts against this shard's part of the budget, and against all of it.
-    charged: BTreeMap<String, [Usage; 2]>,
+    charged: BTreeMap<String, [Charges; 2]>,
     /// The patient model, counsellors, judges and rubrics that have been paid for.
     paid: BTreeSet<Part>,
     /// The models whose answers are in the run.
@@ -27,12 +27,13 @@ impl Ledger {
         let (role, counsellor, model) = (call.position.role, &call.position.counsellor, &call.model);
         let empty = || CostRow::empty(role, counsellor.clone(), model.clone());
         let row = self.rows.entry((role, counsellor.clone(), model.clone())).or_insert_with(empty);
-        row.calls += 1;
-        row.uncounted += u64::from(call.reply.usage.is_none());
-        row.usage.add(call.reply.usage.unwrap_or_default(), 1.0);
+        row.add(1, call.reply.usage, call.reply.pricing);
         let [own, all] = self.charged.entry(model.clone()).or_default();
-        own.add(call.usage_or_guess(), share);
-        all.add(call.usage_or_guess(), 1.0);
+        own.add(call.usage_or_guess(), call.reply.pricing, share);
+        all.add(call.usage_or_guess(), call.reply.pricing, 1.0);
+        if call.reply.finish == Finish::Failed {
+            return;
+        }
         match &call.position.step {
             Step::DetectRoute => return,
             Step::Verdict { rubric, judge, .. } => {
@@ -64,11 +65,11 @@ impl Ledger {
 
     /// What counts against this shard's part of the budget, and against all of it.
     pub fn spent(&self, prices: &Prices) -> [f64; 2] {
-        [0, 1].map(|at| self.charged.iter().filter_map(|(model, usage)| Some(prices.get(model)?.of(usage[at]))).sum())
+        [0, 1].map(|at| self.charged.iter().filter_map(|(model, charges)| charges[at].money(prices.get(model))).sum())
     }
 
     /// A model that has been called and has no price.
     pub fn unpriced(&self, prices: &Prices) -> Option<&String> {
-        self.charged.keys().find(|model| !prices.contains_key(*model))
+        self.charged.iter().find(|(model, [_, all])| all.money(prices.get(*model)).is_none()).map(|(model, _)| model)
     }
 }

@@ -9,7 +9,7 @@ use super::format::{self, Stored};
 use crate::base::draw::digest;
 use crate::record::SessionId;
 use crate::rubric::Rubric;
-use crate::study::{Plan, case_name};
+use crate::study::{JudgePlan, Plan, case_name};
 
 /// A part may be added to a run, but not changed once it is paid for.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,7 +65,7 @@ fn wording(rubric: &Rubric) -> format::Rubric {
 }
 
 pub(super) fn parts(plan: &Plan) -> BTreeMap<Part, Value> {
-    let stored = format::Plan::from_working(plan);
+    let stored = format::Plan::from_working(&plan.without_tiers());
     let setting = |key: &str, value: Value| (Part::Setting(key.to_owned()), value);
     let mut parts = BTreeMap::from([setting("seed", json!(stored.seed))]);
     parts.extend(stored.counsellors.iter().map(|one| (Part::Counsellor(one.name.clone()), json!(one))));
@@ -132,5 +132,6 @@ pub(crate) fn judging(plan: &Plan, judge: &str, rubric: &str) -> Option<String> 
     let judge = plan.judges.iter().find(|known| known.name == judge)?;
     let rubric = plan.rubrics.iter().chain(&plan.audit).find(|known| known.name == rubric)?;
     let prompts: Vec<_> = judge.files(rubric).into_iter().map(|path| plan.files.get(path)).collect();
-    Some(format!("{:032x}", digest(&(format::JudgePlan::from_working(judge), wording(rubric), prompts))))
+    let judge = JudgePlan { model: judge.model.without_tier(), ..judge.clone() };
+    Some(format!("{:032x}", digest(&(format::JudgePlan::from_working(&judge), wording(rubric), prompts))))
 }

@@ -40,7 +40,9 @@ impl Resolver<'_> {
         if own.contains(&endpoint) && !keys.params.is_empty() {
             return fail("params", "`params` are for servers; remove them");
         }
-        if let Some(key) = ["model", "messages", "input"].into_iter().find(|&key| keys.params.contains_key(key)) {
+        // A fault in the endpoint's table is reported with the endpoints.
+        let server = Endpoint::resolve(endpoint, self.file.endpoints.get(endpoint)).unwrap_or_default();
+        if let Some(key) = server.reserved_params().iter().find(|&&key| keys.params.contains_key(key)) {
             return fail("params", &format!("caseload sets `{key}` itself; remove it from `params`"));
         }
         if keys.temperature.is_some_and(|temperature| !(0.0..=2.0).contains(&temperature)) {
@@ -136,14 +138,13 @@ impl Resolver<'_> {
     }
 
     pub(super) fn check_money(&self, plan: &Plan, scope: Scope) -> Result<()> {
-        let usable = |amount: f64| amount.is_finite() && amount >= 0.0;
         for (model, price) in &plan.prices {
-            if ![price.input, price.output, price.cached.unwrap_or(0.0)].into_iter().all(usable) {
+            if !price.is_usable() {
                 return Err(self.error("prices", format!("each price of {model} must be a number from 0 up")));
             }
         }
         let Some(budget) = self.file.budget else { return Ok(()) };
-        if !usable(budget) {
+        if !budget.is_finite() || budget < 0.0 {
             return Err(self.error("budget", "the budget must be a number from 0 up"));
         }
         let unpriced = plan.models(scope).into_iter().find(|model| !plan.prices.contains_key(&model.to_string()));

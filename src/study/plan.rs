@@ -109,6 +109,10 @@ impl ModelPlan {
     pub fn custom(name: &str) -> Self {
         Self { endpoint: Self::CUSTOM.into(), settings: Settings { model: name.into(), ..Settings::default() } }
     }
+
+    pub fn without_tier(&self) -> Self {
+        Self { endpoint: self.endpoint.clone(), settings: self.settings.without_tier() }
+    }
 }
 
 impl fmt::Display for ModelPlan {
@@ -149,6 +153,22 @@ pub(crate) struct JudgePlan {
 impl Plan {
     pub fn assets(&self) -> Assets {
         Assets::only(self.files.clone())
+    }
+
+    /// A copy in which no model asks for a tier of service, since that changes no result.
+    pub fn without_tiers(&self) -> Self {
+        let mut plan = self.clone();
+        let mut models: Vec<&mut ModelPlan> = match &mut plan.work {
+            Work::Courses(simulation) | Work::Moments(Moments { simulation, .. }) => vec![&mut simulation.patient],
+            Work::Writing(writers) => writers.iter_mut().collect(),
+            Work::Cases(_) | Work::Conversations(_) => Vec::new(),
+        };
+        models.extend(plan.counsellors.iter_mut().map(|counsellor| &mut counsellor.model));
+        models.extend(plan.judges.iter_mut().map(|judge| &mut judge.model));
+        for model in models {
+            *model = model.without_tier();
+        }
+        plan
     }
 
     pub fn simulation(&self) -> Option<&Simulation> {

@@ -82,7 +82,7 @@ impl Resolver<'_> {
         plan.work = Work::Courses(self.simulation(plan, Cohort::One(patient))?);
         plan.repeats = 1;
         let model = ModelPlan::custom(CounsellorPlan::PERSON);
-        plan.prices.insert(model.to_string(), Price { input: 0.0, cached: None, output: 0.0 });
+        plan.prices.insert(model.to_string(), Price { input: 0.0, cached: None, cache_write: None, output: 0.0 });
         let name = CounsellorPlan::PERSON.to_owned();
         plan.counsellors.push(CounsellorPlan {
             name,

@@ -68,7 +68,7 @@ fn a_counsellor_that_never_answered_can_be_corrected() {
     let project = Project::new();
     project.counsellor("typo", "counselor");
     project.mock.hook(|call| (call.model() == "counselor").then(|| Answer::error(404, "unknown")));
-    project.run().exits(3);
+    project.run().exits(2);
     project.edit("lab/counselor", "lab/counsellor-0").run().ok();
 }
 

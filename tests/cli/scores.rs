@@ -122,7 +122,7 @@ fn a_halted_counsellor_does_not_hold_up_the_others() {
     let project = Project::new();
     project.counsellor("gone", "counsellor-0").endpoint("concurrency = 1");
     project.mock.hook(|call| (call.model() == "counsellor-0").then(|| Answer::error(404, "no such model")));
-    project.run().exits(3).says("counsellor-0").says("no such model");
+    project.run().exits(2).says("counsellor-0").says("no such model");
     let best = &project.report()["counsellors"][0];
     assert_eq!(json!([best["name"], best["judged"]]), json!(["good", 8]));
     assert_eq!(project.mock.take().iter().filter(|call| call.model() == "counsellor-0").count(), 1);

@@ -42,7 +42,7 @@ fn a_model_at_a_new_address_is_refused_unless_the_user_vouches_for_it() {
 fn a_wrong_address_that_never_answered_can_be_corrected() {
     let (project, wrong) = (Project::new(), Mock::start());
     wrong.hook(|_| Some(crate::support::Answer::error(404, "no such model")));
-    project.edit(&project.mock.url, &wrong.url).run().exits(3);
+    project.edit(&project.mock.url, &wrong.url).run().exits(2);
     project.edit(&wrong.url, "MOCK").run().ok();
 }
 

@@ -94,6 +94,7 @@ impl Model for Configured {
             text: output.text.trim().to_owned(),
             finish: if output.truncated { Finish::Truncated } else { Finish::Done },
             usage: Some(Usage {
+                cache_write: 0,
                 input: output.prompt_tokens as u64,
                 cached: output.cached_tokens as u64,
                 output: output.output_tokens as u64,

@@ -4,8 +4,9 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::Route;
-use super::error::{HttpError, Kind};
-use super::reply::{ReplyParts, WireReply, as_event, as_json_text, text_of};
+use super::cache::Content;
+use super::error::HttpError;
+use super::reply::{ReplyParts, WireReply, as_event, as_json_text, finish, text_of};
 use super::request::{Definition, Fields, Line, TOOL_RESULT, WireRequest};
 use crate::model::Finish;
 use crate::model::reasoning::Habit;
@@ -15,7 +16,7 @@ pub(super) struct Body<'a>(pub &'a WireRequest<'a>);
 #[derive(Default, Serialize)]
 struct Message<'a> {
     role: &'a str,
-    content: Option<&'a str>,
+    content: Option<Content<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_calls: Option<Vec<Call<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,7 +55,7 @@ enum Offer<'a> {
 impl Serialize for Body<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let wire @ WireRequest { endpoint, settings, request, .. } = self.0;
-        let mut fields = Fields { map: serializer.serialize_map(None)?, settings };
+        let mut fields = Fields::new(serializer.serialize_map(None)?, settings);
         fields.put("model", Some(&settings.model))?;
         fields.put("messages", Some(messages(wire)))?;
         if let Some(tool) = wire.tool() {
@@ -72,7 +73,9 @@ impl Serialize for Body<'_> {
         fields.put(endpoint.seed_field.as_deref().unwrap_or("seed"), Some(request.seed))?;
         fields.put("stream", wire.streams.then_some(true))?;
         fields.put("stream_options", wire.streams.then(|| json!({ "include_usage": true })))?;
-        fields.put("user", request.user.as_ref())?;
+        fields.put(wire.user_field(), request.user.as_ref())?;
+        fields.put("prompt_cache_options", wire.marks.options())?;
+        fields.put("prompt_cache_key", wire.marks.key(request, &wire.lines))?;
         fields.put("plugins", endpoint.plugins.as_ref().filter(|plugins| !plugins.is_empty()))?;
         fields.end()
     }
@@ -81,25 +84,26 @@ impl Serialize for Body<'_> {
 fn messages<'a>(wire: &'a WireRequest) -> Vec<Message<'a>> {
     // A server that wants its reasoning back wants the field on every turn, even one that it did not write.
     let blank = (wire.endpoint.replay_reasoning == Some(true) && wire.tool().is_some()).then_some("");
-    let plain = |role, text: &'a str| Message { role, content: Some(text), ..Message::default() };
-    let assistant = |content, state: &'a Value| Message {
+    let message = |role, content| Message { role, content: Some(content), ..Message::default() };
+    let assistant = |text: Option<&'a str>, state: &'a Value| Message {
         role: "assistant",
-        content,
+        content: text.map(Content::Text),
         reasoning_content: state["reasoning_content"].as_str().or(blank),
         reasoning_details: state.get("reasoning_details"),
         extra_content: state.get("extra_content"),
         ..Message::default()
     };
     let mut messages = Vec::with_capacity(wire.lines.len() * 2);
-    for line in &wire.lines {
+    for (index, line) in wire.lines.iter().enumerate() {
+        let marked = |role, text: &'a str| message(role, wire.marks.content(index, text, "text"));
         match line {
-            Line::System(text) => messages.push(plain("system", text)),
-            Line::User(text) => messages.push(plain("user", text)),
+            Line::System(text) => messages.push(marked("system", text)),
+            Line::User(text) => messages.push(marked("user", text)),
             Line::Assistant { text, state } => {
                 let calls = own_calls(state);
                 let results: Vec<_> = calls
                     .iter()
-                    .map(|call| Message { tool_call_id: Some(call.id), ..plain("tool", TOOL_RESULT) })
+                    .map(|call| Message { tool_call_id: Some(call.id), ..message("tool", Content::Text(TOOL_RESULT)) })
                     .collect();
                 let content = (calls.is_empty() || !text.is_empty()).then_some(*text);
                 let tool_calls = (!calls.is_empty()).then_some(calls);
@@ -110,7 +114,7 @@ fn messages<'a>(wire: &'a WireRequest) -> Vec<Message<'a>> {
                 let id = state["call_id"].as_str().unwrap_or(id);
                 let call = Call { id, function: Function { name, arguments }, extra_content: state.get("call_extra") };
                 messages.push(Message { tool_calls: Some(vec![call]), ..assistant(None, state) });
-                messages.push(Message { tool_call_id: Some(id), ..plain("tool", result) });
+                messages.push(Message { tool_call_id: Some(id), ..marked("tool", result) });
             }
         }
     }
@@ -158,43 +162,16 @@ pub(super) fn read(wire: &WireRequest, body: &Value, habit: Habit) -> Result<Wir
         refused: reason == "refusal",
         arguments: answers.iter().map(|call| &call["function"]["arguments"]).collect(),
         called: !calls.is_empty(),
-        events: own_calls.iter().map(|call| as_event(&call["function"])).collect(),
+        events: own_calls
+            .iter()
+            .map(|call| as_event(&call["function"]["name"], &call["function"]["arguments"]))
+            .collect(),
         finish,
         state: state(wire, message, answers.first().unwrap_or(&&Value::Null), own_calls),
         ..ReplyParts::default()
     };
     pieces.add_content(&message["content"]);
     Ok(pieces.assemble(body, wire, habit))
-}
-
-/// A reason that is not known to mean a whole answer is never taken for one.
-fn finish(reason: &str) -> Result<Finish, HttpError> {
-    let says = |words: &[&str]| words.iter().any(|word| reason.contains(word));
-    let ended = format!("the reply ended with the finish reason `{reason:.60}`");
-    if says(&["length", "max_tokens", "max_output", "context_window"]) {
-        Ok(Finish::Truncated)
-    } else if says(&[
-        "filter",
-        "refusal",
-        "safety",
-        "prohibited",
-        "recitation",
-        "sensitive",
-        "spii",
-        "block",
-        "guardrail",
-        "moderat",
-    ]) {
-        Ok(Finish::Filtered)
-    } else if says(&["error", "abort", "cancel", "insufficient_system", "malformed", "incomplete"]) {
-        Err(HttpError::passing(ended))
-    } else if reason.is_empty()
-        || says(&["stop", "end", "eos", "tool", "function_call", "complete", "done", "finished"])
-    {
-        Ok(Finish::Done)
-    } else {
-        Err(HttpError::new(Kind::Rejected, format!("{ended}, which is not known to mean a whole answer")))
-    }
 }
 
 /// What must go back with this turn. The server's call id is random, so it is kept only beside state that may cite it.
@@ -215,5 +192,6 @@ fn state(wire: &WireRequest, message: &Value, call: &Value, own_calls: &[Value])
         return None;
     }
     state.extend(call["id"].as_str().filter(|id| !id.is_empty()).map(|id| ("call_id".to_owned(), id.into())));
-    Some(state.into())
+    let is_signed = state.contains_key("reasoning_details");
+    Some(if is_signed { wire.signed(state.into()) } else { state.into() })
 }

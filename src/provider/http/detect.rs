@@ -1,6 +1,6 @@
 //! Finds, before a run, the route by which a model gives structured answers.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde_json::{Map, Value, json};
 
@@ -8,6 +8,7 @@ use super::reply::WireReply;
 use super::{Connection, Route, Settings};
 use crate::base::assets::Assets;
 use crate::base::error::Result;
+use crate::base::sync::locked;
 use crate::base::template::Template;
 use crate::model::{CallError, Finish, OutputSchema, Position, Reply, Request, ResponseFormat, Step, Turn};
 use crate::record::Role;
@@ -67,7 +68,7 @@ impl Connection {
         let reasons = settings.params.keys().any(|key| key.contains("think") || key.contains("reason"));
         let mut detector = Detector { connection: self, settings, prompts, limit_tokens: !reasons, replies };
         let mut findings = String::new();
-        for route in Route::ALL {
+        for &route in self.endpoint.routes.as_deref().unwrap_or(&Route::ALL) {
             match detector.try_route(route).await {
                 Ok(()) => return Ok(route),
                 Err(CallError::Rejected(why)) => findings += &format!("\n  {route}: {why}"),
@@ -119,14 +120,25 @@ impl Detector<'_> {
         if self.limit_tokens {
             settings.max_tokens = Some(settings.max_tokens.map_or(FEW_TOKENS, |own| own.min(FEW_TOKENS)));
         }
-        let received = self.connection.call(&settings, route, request).await?;
+        let failed = Mutex::new(Vec::new());
+        let meter = |reply| {
+            locked(&failed).push(reply);
+            true
+        };
+        let outcome = self.connection.call(&settings, route, request, &meter).await;
+        self.replies.append(&mut locked(&failed));
+        let received = outcome?;
         self.replies.push(received.reply.clone());
         Ok(received)
     }
 }
 
 /// What shows, in the reply to a request for a structured answer, that the route does not work.
-fn problem_with_answer(route: Route, WireReply { reply, called, .. }: &WireReply) -> Option<&'static str> {
+fn problem_with_answer(route: Route, received: &WireReply) -> Option<&'static str> {
+    let WireReply { reply, called, .. } = received;
+    if route == Route::Named && received.ignores_named_tools {
+        return Some("this server does not force a tool that is named");
+    }
     if reply.finish == Finish::Truncated && reply.text.is_empty() {
         return Some("the token limit came before the answer; raise `max_tokens`");
     }

@@ -10,7 +10,8 @@ use reqwest::Url;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Route;
+use super::cache::{CacheRule, CacheStyle};
+use super::{Route, Settings};
 use crate::base::error::suggest;
 
 static PRESETS: LazyLock<IndexMap<String, Endpoint>> =
@@ -41,9 +42,13 @@ pub(crate) struct Endpoint {
 
     pub api: Option<Api>,
     pub route: Option<Route>,
+    /// The routes to try, in order, where `route` is unset.
+    pub routes: Option<Vec<Route>>,
+    pub cache: Option<CacheStyle>,
     pub send_temperature: Option<bool>,
     pub max_tokens_field: Option<String>,
     pub seed_field: Option<String>,
+    pub user_field: Option<String>,
     pub strict: Option<bool>,
     pub strip_keywords: Option<Vec<String>>,
     /// Whether `reasoning_content` is sent back. Unset, it is sent back in conversations that have tools.
@@ -62,6 +67,7 @@ pub(crate) enum Api {
     #[default]
     Chat,
     Responses,
+    Messages,
 }
 
 pub(crate) fn preset_names() -> Vec<&'static str> {
@@ -95,6 +101,9 @@ impl Endpoint {
         endpoint.api_key_env.take_if(|variable| variable.is_empty());
         // JSON has no NaN or infinity, so those in a table do not survive the merge.
         table.unwrap_or(&endpoint).check_numbers()?;
+        if endpoint.routes.as_ref().is_some_and(Vec::is_empty) {
+            return problem("routes", "`routes` is empty; list a route, or remove the key".into());
+        }
         endpoint.check_url(name)?;
         endpoint.check_credentials()?;
         Ok(endpoint)
@@ -103,6 +112,19 @@ impl Endpoint {
     /// The most calls in flight.
     pub fn concurrency(&self) -> usize {
         self.concurrency.unwrap_or(16)
+    }
+
+    pub fn cache_rule(&self, model: &str) -> CacheRule {
+        let usual = if self.api == Some(Api::Messages) { CacheStyle::Anthropic } else { CacheStyle::Automatic };
+        self.cache.unwrap_or(usual).rule_for(model)
+    }
+
+    /// The keys that `params` cannot replace without breaking the exchange.
+    pub fn reserved_params(&self) -> &'static [&'static str] {
+        match self.api.unwrap_or_default() {
+            Api::Chat | Api::Responses => &["model", "messages", "input"],
+            Api::Messages => &["model", "messages", "input", "system", "stream"],
+        }
     }
 
     /// The environment variables that hold its secrets.
@@ -119,8 +141,9 @@ impl Endpoint {
         self.base_url.as_deref().unwrap_or_default().trim().trim_end_matches('/')
     }
 
-    pub(super) fn timeout(&self) -> Duration {
-        Duration::from_secs_f64(self.timeout_s.unwrap_or(600.0))
+    pub(super) fn timeout(&self, settings: &Settings) -> Duration {
+        let usual = if settings.is_flex() { 900.0 } else { 600.0 };
+        Duration::from_secs_f64(self.timeout_s.unwrap_or(usual))
     }
 
     /// With one call in five failing, the default is used up once in a billion calls.
@@ -170,8 +193,10 @@ impl Endpoint {
             Some(url) if url.query().is_some() || url.fragment().is_some() => {
                 "`base_url` must not hold `?` or `#`; put parameters in the `query` table".into()
             }
-            Some(_) if self.url().ends_with("/chat/completions") || self.url().ends_with("/responses") => {
-                format!("`base_url` must stop before /chat/completions or /responses, {EXAMPLE}")
+            Some(_)
+                if ["/chat/completions", "/responses", "/messages"].iter().any(|path| self.url().ends_with(path)) =>
+            {
+                format!("`base_url` must stop before /chat/completions, /responses or /messages, {EXAMPLE}")
             }
             Some(_) => return Ok(()),
         };
@@ -248,7 +273,7 @@ mod tests {
 
     #[test]
     fn every_preset_but_azure_works_without_a_table() {
-        assert_eq!(preset_names().len(), 10);
+        assert_eq!(preset_names().len(), 12);
         for name in preset_names() {
             assert_eq!(Endpoint::resolve(name, None).is_ok(), name != "azure", "{name}");
         }

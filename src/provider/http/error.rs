@@ -8,14 +8,24 @@ use http::HeaderMap;
 use serde_json::Value;
 
 use super::endpoint::{Api, Endpoint};
+use super::usage::{pricing, usage};
+use crate::model::{Pricing, Usage};
 
 // What servers say, in lower case, where the status alone would mislead. "Quota" is absent on purpose: Gemini uses
 // the word for ordinary rate limits.
-const NO_MONEY: &[&str] = &["insufficient_quota", "budget_exceeded", "billing_hard_limit", "credit balance is too low"];
+const NO_MONEY: &[&str] =
+    &["insufficient_quota", "budget_exceeded", "billing_hard_limit", "credit balance is too low", "usage limits"];
 const BAD_KEY: &[&str] = &["invalid_api_key", "authentication_error", "api key not valid", "pass a valid api key"];
 const NO_MODEL: &[&str] = &["model_not_found", "not a valid model", "model not exist", "invalid_model"];
-const FILTERED: &[&str] =
-    &["content_filter", "content_policy", "content exists risk", "requires moderation", "was flagged"];
+const FILTERED: &[&str] = &[
+    "content_filter",
+    "content_policy",
+    "content exists risk",
+    "requires moderation",
+    "was flagged",
+    "invalid_prompt",
+];
+const WORKSPACE_HEADER: &str = "anthropic-workspace-id";
 const FOR_GOOD: &[&str] = &[
     "context_size",
     "context size",
@@ -43,6 +53,8 @@ pub(super) struct HttpError {
     pub text: String,
     /// How long the server asked us to wait, or zero.
     pub wait: Duration,
+    /// What the server charged all the same.
+    pub bill: Option<(Usage, Pricing)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,6 +77,7 @@ pub(super) enum Kind {
 pub(super) enum Remedy {
     Money,
     Key,
+    Workspace,
     Address,
     NoRedirect,
 }
@@ -75,9 +88,15 @@ impl Remedy {
             (Self::Money, _) => "add credit or raise the account's limit, then run again".into(),
             (Self::Key, Some(variable)) => format!("check the key in {variable}, and that it may use this model"),
             (Self::Key, None) => "name the variable that holds the key in `api_key_env`, or check `headers_env`".into(),
+            (Self::Workspace, _) => {
+                format!("add `headers = {{ {WORKSPACE_HEADER} = \"...\" }}` to its endpoint's table")
+            }
             (Self::Address, _) => {
-                let responses = endpoint.api == Some(Api::Responses);
-                let api = if responses { ", or set `api = \"chat\"` if it has no Responses API" } else { "" };
+                let api = match endpoint.api.unwrap_or_default() {
+                    Api::Chat => "",
+                    Api::Responses => ", or set `api = \"chat\"` if it has no Responses API",
+                    Api::Messages => ", or set `api = \"chat\"` if it has no Messages API",
+                };
                 format!("check the model's name, and that `base_url` is right ({}){api}", endpoint.url())
             }
             (Self::NoRedirect, _) => "redirects are not followed, so set `base_url` to the final address".into(),
@@ -87,7 +106,12 @@ impl Remedy {
 
 impl HttpError {
     pub fn new(kind: Kind, text: impl Display) -> Self {
-        Self { kind, text: text.to_string(), wait: Duration::ZERO }
+        Self { kind, text: text.to_string(), wait: Duration::ZERO, bill: None }
+    }
+
+    /// Notes any usage that came with the error.
+    pub fn billed_as(self, body: &Value) -> Self {
+        Self { bill: usage(body).map(|usage| (usage, pricing(body))), ..self }
     }
 
     pub fn passing(text: impl Display) -> Self {
@@ -103,14 +127,16 @@ impl HttpError {
     }
 
     pub fn from_status(status: u16, headers: &HeaderMap, body: &str) -> Self {
-        let words = match serde_json::from_str(body) {
-            Ok(value) => words(error_in(&value).unwrap_or(&value)),
+        let json = serde_json::from_str::<Value>(body);
+        let words = match &json {
+            Ok(value) => words(error_in(value).unwrap_or(value)),
             Err(_) if body.trim_start().starts_with('<') => HTML_PAGE.into(),
             Err(_) => body.trim().to_owned(),
         };
         let wait = retry_after(headers, SystemTime::now());
         let text = if words.is_empty() { format!("HTTP {status}") } else { format!("HTTP {status}: {words}") };
-        Self { kind: sort(status, &words, wait.is_some()), text, wait: wait.unwrap_or_default() }
+        let error = Self { wait: wait.unwrap_or_default(), ..Self::new(sort(status, &words, wait.is_some()), text) };
+        error.billed_as(&json.unwrap_or_default())
     }
 
     /// The error inside a reply that came with a successful status, if it holds one.
@@ -134,6 +160,7 @@ fn sort(status: u16, words: &str, told_to_wait: bool) -> Kind {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
     match status {
         300..400 => Kind::Hopeless(Remedy::NoRedirect),
+        400..404 if says(&[WORKSPACE_HEADER]) => Kind::Hopeless(Remedy::Workspace),
         401 | 407 => Kind::Hopeless(Remedy::Key),
         402 if told_to_wait => Kind::Throttled,
         _ if status == 402 || says(NO_MONEY) => Kind::Hopeless(Remedy::Money),

@@ -20,10 +20,12 @@ pub(super) struct ModelHealth {
     pub opens_reasoning: AtomicBool,
     /// Set once the server has refused a call that asked for no stream, and answered one that did.
     pub only_streams: AtomicBool,
+    /// Set once the server has refused marks for its cache, and answered without them.
+    pub refuses_marks: AtomicBool,
     /// In tokens, once the server has been asked. None if it did not say.
     pub context: OnceCell<Option<u64>>,
     health: Mutex<Streak>,
-    halted: OnceLock<String>,
+    halted: OnceLock<CallError>,
     /// Ends every wait, when the run stops or the model is halted.
     closed: CancellationToken,
 }
@@ -45,6 +47,7 @@ impl ModelHealth {
             warning: Once::new(),
             opens_reasoning: AtomicBool::new(false),
             only_streams: AtomicBool::new(false),
+            refuses_marks: AtomicBool::new(false),
             context: OnceCell::new(),
             health: Mutex::default(),
             halted: OnceLock::new(),
@@ -76,10 +79,10 @@ impl ModelHealth {
     }
 
     /// The first cause given is the one that every later call gets.
-    pub fn halt(&self, cause: String) -> CallError {
+    pub fn halt(&self, cause: CallError) -> CallError {
         let cause = self.halted.get_or_init(|| cause).clone();
         self.closed.cancel();
-        CallError::Halted(cause)
+        cause
     }
 
     pub async fn unless_closed<T>(&self, wait: impl Future<Output = T>) -> Result<T, CallError> {
@@ -91,9 +94,6 @@ impl ModelHealth {
     }
 
     fn why_closed(&self) -> CallError {
-        match self.halted.get() {
-            Some(cause) => CallError::Halted(cause.clone()),
-            None => CallError::Interrupted,
-        }
+        self.halted.get().cloned().unwrap_or(CallError::Interrupted)
     }
 }

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::error::{HttpError, Kind};
 use super::request::WireRequest;
+use super::usage::{pricing, usage};
 use crate::model::reasoning::{self, Habit};
-use crate::model::{Finish, Reply, Usage, lone_object};
+use crate::model::{Finish, Reply, lone_object};
 use crate::record::Event;
 
 /// A reply, and whether the server made a real tool call.
@@ -15,11 +17,13 @@ pub(super) struct WireReply {
     pub called: bool,
     /// Whether the model's chat template opened its reasoning.
     pub opens_reasoning: bool,
+    /// Whether the server takes a tool's name in `tool_choice` for `auto`, as llama.cpp does.
+    pub ignores_named_tools: bool,
 }
 
 impl From<Reply> for WireReply {
     fn from(reply: Reply) -> Self {
-        Self { reply, called: false, opens_reasoning: false }
+        Self { reply, called: false, opens_reasoning: false, ignores_named_tools: false }
     }
 }
 
@@ -65,7 +69,7 @@ impl ReplyParts<'_> {
         let parted = reasoning::split(&written, habit, self.finish == Finish::Truncated && !is_parted);
         let thoughts = [self.reasoning.trim(), parted.reasoning.as_deref().unwrap_or_default()];
         let reasoning = Some(thoughts.join("\n").trim().to_owned()).filter(|text| !text.is_empty());
-        let (content, usage) = (parted.answer, usage(&body["usage"]));
+        let content = parted.answer;
         let has_own_words = is_under_test && !content.is_empty();
 
         let calls: Vec<String> = self.arguments.iter().map(|&arguments| as_json_text(arguments)).collect();
@@ -88,19 +92,55 @@ impl ReplyParts<'_> {
             reasoning,
             finish,
             state,
-            usage,
+            usage: usage(body),
+            pricing: pricing(body),
             served_by,
             host,
             ..Reply::default()
         };
-        WireReply { reply, called: self.called, opens_reasoning: parted.was_opened_for_it && !is_parted }
+        WireReply {
+            reply,
+            called: self.called,
+            opens_reasoning: parted.was_opened_for_it && !is_parted,
+            ignores_named_tools: body["timings"]["predicted_ms"].is_number(),
+        }
     }
 }
 
-/// `function` has a tool call's `name` and `arguments`.
-pub(super) fn as_event(function: &Value) -> Event {
-    let name = function["name"].as_str().filter(|name| !name.trim().is_empty()).unwrap_or("tool call");
-    let arguments = as_json_text(&function["arguments"]);
+/// A reason that is not known to mean a whole answer is never taken for one.
+pub(super) fn finish(reason: &str) -> Result<Finish, HttpError> {
+    let says = |words: &[&str]| words.iter().any(|word| reason.contains(word));
+    let ended = format!("the reply ended with the finish reason `{reason:.60}`");
+    if says(&["length", "max_tokens", "max_output", "context_window"]) {
+        Ok(Finish::Truncated)
+    } else if says(&[
+        "filter",
+        "refusal",
+        "safety",
+        "prohibited",
+        "recitation",
+        "sensitive",
+        "spii",
+        "block",
+        "guardrail",
+        "moderat",
+    ]) {
+        Ok(Finish::Filtered)
+    } else if says(&["error", "abort", "cancel", "insufficient_system", "malformed", "incomplete", "failed"]) {
+        Err(HttpError::passing(ended))
+    } else if reason.is_empty()
+        || says(&["stop", "end", "eos", "tool", "function_call", "complete", "done", "finished"])
+    {
+        Ok(Finish::Done)
+    } else {
+        Err(HttpError::new(Kind::Rejected, format!("{ended}, which is not known to mean a whole answer")))
+    }
+}
+
+/// A counsellor's tool call.
+pub(super) fn as_event(name: &Value, arguments: &Value) -> Event {
+    let name = name.as_str().filter(|name| !name.trim().is_empty()).unwrap_or("tool call");
+    let arguments = as_json_text(arguments);
     // Nested arguments stay as text, so that a stored line is never too deep to read.
     let detail = match serde_json::from_str::<Map<String, Value>>(&arguments) {
         Ok(fields) if fields.is_empty() => Value::Null,
@@ -136,23 +176,4 @@ pub(super) fn as_json_text(arguments: &Value) -> String {
 fn same_json(a: &str, b: &str) -> bool {
     let parse = |text| serde_json::from_str::<Value>(text).ok();
     a == b || parse(a).is_some_and(|a| Some(a) == parse(b))
-}
-
-/// Counts under the names of either API. Servers that do not count often send zeros, which are unknown too.
-fn usage(usage: &Value) -> Option<Usage> {
-    let whole = |value: &Value| value.as_f64().filter(|n| (0.0..1e12).contains(n)).map(|n| n as u64);
-    let count = |paths: &[&[&str]]| paths.iter().find_map(|path| whole(path.iter().fold(usage, |at, &key| &at[key])));
-    let input = count(&[&["prompt_tokens"], &["input_tokens"]])?;
-    let shown = count(&[&["completion_tokens"], &["output_tokens"]])?;
-    // Gemini counts reasoning only in the total.
-    let output = shown.max(count(&[&["total_tokens"]]).unwrap_or(0).saturating_sub(input));
-    let cached = count(&[
-        &["prompt_tokens_details", "cached_tokens"],
-        &["input_tokens_details", "cached_tokens"],
-        &["prompt_cache_hit_tokens"],
-    ]);
-    let reasoning =
-        count(&[&["completion_tokens_details", "reasoning_tokens"], &["output_tokens_details", "reasoning_tokens"]]);
-    let (cached, reasoning) = (cached.unwrap_or(0).min(input), reasoning.unwrap_or(output - shown).min(output));
-    (input + output > 0).then_some(Usage { input, cached, output, reasoning })
 }

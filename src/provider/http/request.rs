@@ -5,16 +5,20 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde::ser::SerializeMap;
 use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::cache::{CacheRule, Marks};
 use super::{Endpoint, Route, Settings};
 use crate::base::error::Result;
 use crate::base::template::Template;
-use crate::model::{OutputSchema, Request, ResponseFormat, Turn};
+use crate::model::{OutputSchema, Request, ResponseFormat, State, Turn};
 use crate::record::Role;
 
 /// What a counsellor is told came of each tool that it called.
 pub(super) const TOOL_RESULT: &str = "ok";
 const DEFAULT_TEMPERATURE: f64 = 1.0;
+/// In a state that holds signed thinking: a digest of the turns that the thinking followed.
+const SIGNED_AFTER: &str = "signed_after";
 
 pub(super) struct WireRequest<'a> {
     pub endpoint: &'a Endpoint,
@@ -23,6 +27,7 @@ pub(super) struct WireRequest<'a> {
     pub route: Route,
     pub lines: Vec<Line<'a>>,
     pub form: Option<Form<'a>>,
+    pub marks: Marks,
     pub streams: bool,
 }
 
@@ -65,8 +70,10 @@ pub(super) struct Definition<'a> {
 
 /// The top level of a request, in which the study's `params` win over our own fields.
 pub(super) struct Fields<'a, M> {
-    pub map: M,
-    pub settings: &'a Settings,
+    map: M,
+    settings: &'a Settings,
+    /// The tables of `params` that have been written already, with a field of ours in them.
+    merged: Vec<&'static str>,
 }
 
 impl<'a> WireRequest<'a> {
@@ -77,12 +84,10 @@ impl<'a> WireRequest<'a> {
         request: &'a Request,
         words: &Template,
     ) -> Result<Self> {
-        let form = match &request.format {
-            ResponseFormat::Text => None,
-            ResponseFormat::TextBeside(shape) | ResponseFormat::Json(shape) => Some(Form::new(shape, endpoint)),
-        };
+        let form = request.format.schema().map(|shape| Form::new(shape, endpoint));
         let streams = settings.params.get("stream") == Some(&Value::Bool(true));
-        let mut wire = Self { endpoint, settings, request, route, lines: Vec::new(), form, streams };
+        let marks = Marks::new(CacheRule::None, &request.reuse, &[]);
+        let mut wire = Self { endpoint, settings, request, route, lines: Vec::new(), form, marks, streams };
         let (mut guide, mut cue) = (String::new(), String::new());
         if let (Some(Form { shape, .. }), Route::Auto | Route::JsonObject) = (&wire.form, route) {
             let (name, description, schema) = (&shape.name, &shape.description, shape.schema.to_string());
@@ -94,7 +99,27 @@ impl<'a> WireRequest<'a> {
             }
         }
         wire.lines = wire.lay_out(&guide, &cue);
+        wire.mark_for(endpoint.cache_rule(&settings.model));
         Ok(wire)
+    }
+
+    pub fn mark_for(&mut self, rule: CacheRule) {
+        self.marks = Marks::new(rule, &self.request.reuse, &self.lines);
+    }
+
+    /// Binds a reply's state to this request. A server refuses signed thinking if anything before it has changed,
+    /// as it has after an answer that was asked for again.
+    pub fn signed(&self, mut state: Value) -> Value {
+        state[SIGNED_AFTER] = digest_of(&self.request.turns).into();
+        state
+    }
+
+    /// The state of the turn at `index`, unless it was signed after other turns than these.
+    fn state_to_send(&self, index: usize, state: &'a State) -> &'a Value {
+        let still_fits = |state: &&Value| {
+            state[SIGNED_AFTER].as_str().is_none_or(|digest| digest == digest_of(&self.request.turns[..index]))
+        };
+        state.as_deref().filter(still_fits).unwrap_or(&Value::Null)
     }
 
     /// The guide ends the system message. The cue ends every message that a structured answer follows, past ones
@@ -116,10 +141,10 @@ impl<'a> WireRequest<'a> {
                     _ => lines.push(Line::User(joined(text, cue))),
                 },
                 Turn::Assistant { text, state } => {
-                    lines.push(Line::Assistant { text, state: state.as_deref().unwrap_or(&Value::Null) });
+                    lines.push(Line::Assistant { text, state: self.state_to_send(index, state) });
                 }
                 Turn::Call { answer, result, state } => {
-                    let (result, state) = (joined(result, cue), state.as_deref().unwrap_or(&Value::Null));
+                    let (result, state) = (joined(result, cue), self.state_to_send(index, state));
                     match tool {
                         // Mistral takes only ids of nine letters or digits.
                         Some(name) => {
@@ -174,10 +199,23 @@ impl<'a> WireRequest<'a> {
         self.wants_json() && self.form.as_ref().is_some_and(named)
     }
 
+    pub fn user_field(&self) -> &str {
+        self.endpoint.user_field.as_deref().unwrap_or("user")
+    }
+
     pub fn temperature(&self) -> Option<f64> {
         let fallback = self.request.temperature.unwrap_or(DEFAULT_TEMPERATURE);
         self.settings.temperature.or(self.endpoint.send_temperature.unwrap_or(true).then_some(fallback))
     }
+}
+
+fn digest_of(turns: &[Turn]) -> String {
+    let chain = |so_far: u64, text: &str| xxh3_64_with_seed(text.as_bytes(), so_far);
+    let digest = turns.iter().fold(0, |so_far, turn| match turn {
+        Turn::System(text) | Turn::User(text) | Turn::Assistant { text, .. } => chain(so_far, text),
+        Turn::Call { answer, result, .. } => chain(chain(so_far, answer), result),
+    });
+    format!("{digest:016x}")
 }
 
 fn joined<'a>(text: &'a str, more: &str) -> Cow<'a, str> {
@@ -195,6 +233,19 @@ impl<'a> Form<'a> {
 
     pub fn name(&self) -> &'a str {
         &self.shape.name
+    }
+
+    pub fn schema(&self) -> &Value {
+        &self.schema
+    }
+
+    pub fn as_anthropic_tool(&self) -> Value {
+        let OutputSchema { name, description, .. } = self.shape;
+        let mut tool = json!({ "name": name, "description": description, "input_schema": self.schema });
+        if let Some(strict) = self.strict {
+            tool["strict"] = strict.into();
+        }
+        tool
     }
 
     pub fn as_tool(&self) -> Definition<'_> {
@@ -227,7 +278,11 @@ fn strip(schema: &mut Value, keywords: &[String]) {
     }
 }
 
-impl<M: SerializeMap> Fields<'_, M> {
+impl<'a, M: SerializeMap> Fields<'a, M> {
+    pub fn new(map: M, settings: &'a Settings) -> Self {
+        Self { map, settings, merged: Vec::new() }
+    }
+
     /// Writes a field, unless it has no value, the endpoint has no name for it, or `params` has its own.
     pub fn put(&mut self, name: &str, value: Option<impl Serialize>) -> Result<(), M::Error> {
         match value {
@@ -238,8 +293,26 @@ impl<M: SerializeMap> Fields<'_, M> {
         }
     }
 
+    /// Writes a field inside a table, beside any that `params` has there.
+    pub fn put_within(
+        &mut self,
+        table: &'static str,
+        name: &str,
+        value: Option<impl Serialize>,
+    ) -> Result<(), M::Error> {
+        let Some(value) = value else { return Ok(()) };
+        let mut fields = self.settings.params.get(table).and_then(Value::as_object).cloned().unwrap_or_default();
+        fields.entry(name).or_insert(json!(value));
+        self.merged.push(table);
+        self.map.serialize_entry(table, &fields)
+    }
+
     pub fn end(mut self) -> Result<M::Ok, M::Error> {
-        self.settings.params.iter().try_for_each(|(name, value)| self.map.serialize_entry(name, value))?;
+        for (name, value) in &self.settings.params {
+            if !self.merged.contains(&name.as_str()) {
+                self.map.serialize_entry(name, value)?;
+            }
+        }
         self.map.end()
     }
 }

@@ -4,6 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::Route;
+use super::cache::Content;
 use super::error::HttpError;
 use super::reply::{ReplyParts, WireReply, as_event, text_of};
 use super::request::{Definition, Fields, Line, TOOL_RESULT, WireRequest};
@@ -17,7 +18,7 @@ pub(super) struct Body<'a>(pub &'a WireRequest<'a>);
 enum Item<'a> {
     Message {
         role: &'a str,
-        content: &'a str,
+        content: Content<'a>,
     },
     FunctionCall {
         call_id: &'a str,
@@ -26,7 +27,7 @@ enum Item<'a> {
     },
     FunctionCallOutput {
         call_id: &'a str,
-        output: &'a str,
+        output: Content<'a>,
     },
     #[serde(untagged)]
     Replayed(&'a Value),
@@ -43,7 +44,7 @@ enum Offer<'a> {
 impl Serialize for Body<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let wire @ WireRequest { settings, request, .. } = self.0;
-        let mut fields = Fields { map: serializer.serialize_map(None)?, settings };
+        let mut fields = Fields::new(serializer.serialize_map(None)?, settings);
         fields.put("model", Some(&settings.model))?;
         fields.put("input", Some(items(wire)))?;
         if let Some(tool) = wire.tool() {
@@ -55,10 +56,12 @@ impl Serialize for Body<'_> {
             Route::JsonSchema => Offer::JsonSchema(form.as_format()),
             _ => Offer::JsonObject,
         });
-        fields.put("text", format.map(|format| json!({ "format": format })))?;
+        fields.put_within("text", "format", format)?;
         fields.put("temperature", wire.temperature())?;
         fields.put("max_output_tokens", settings.max_tokens)?;
-        fields.put("user", request.user.as_ref())?;
+        fields.put(wire.user_field(), request.user.as_ref())?;
+        fields.put("prompt_cache_options", wire.marks.options())?;
+        fields.put("prompt_cache_key", wire.marks.key(request, &wire.lines))?;
         fields.put("stream", wire.streams.then_some(true))?;
         fields.put("store", Some(false))?;
         fields.put("include", Some(["reasoning.encrypted_content"]))?;
@@ -68,18 +71,21 @@ impl Serialize for Body<'_> {
 
 fn items<'a>(wire: &'a WireRequest) -> Vec<Item<'a>> {
     let mut items = Vec::with_capacity(wire.lines.len() * 2);
-    for line in &wire.lines {
+    for (index, line) in wire.lines.iter().enumerate() {
+        let marked = |text: &'a str| wire.marks.content(index, text, "input_text");
         match line {
-            Line::System(text) => items.push(Item::Message { role: "system", content: text }),
-            Line::User(text) => items.push(Item::Message { role: "user", content: text }),
+            Line::System(text) => items.push(Item::Message { role: "system", content: marked(text) }),
+            Line::User(text) => items.push(Item::Message { role: "user", content: marked(text) }),
             Line::Assistant { text, state } => match state["output"].as_array() {
                 Some(output) => {
                     items.extend(output.iter().map(Item::Replayed));
                     let calls = output.iter().filter(|item| item["type"] == "function_call");
                     let ids = calls.filter_map(|call| call["call_id"].as_str());
-                    items.extend(ids.map(|call_id| Item::FunctionCallOutput { call_id, output: TOOL_RESULT }));
+                    items.extend(
+                        ids.map(|call_id| Item::FunctionCallOutput { call_id, output: Content::Text(TOOL_RESULT) }),
+                    );
                 }
-                None => items.push(Item::Message { role: "assistant", content: text }),
+                None => items.push(Item::Message { role: "assistant", content: Content::Text(text) }),
             },
             Line::Call { id, name, arguments, result, state } => {
                 let call_id = match state["output"].as_array() {
@@ -93,9 +99,9 @@ fn items<'a>(wire: &'a WireRequest) -> Vec<Item<'a>> {
                     }
                 };
                 items.push(match call_id {
-                    Some(call_id) => Item::FunctionCallOutput { call_id, output: result },
+                    Some(call_id) => Item::FunctionCallOutput { call_id, output: marked(result) },
                     // The model gave its answer as content, so there is no call to answer.
-                    None => Item::Message { role: "user", content: result },
+                    None => Item::Message { role: "user", content: marked(result) },
                 });
             }
         }
@@ -124,7 +130,9 @@ pub(super) fn read(wire: &WireRequest, body: &Value, habit: Habit) -> Result<Wir
             Some("reasoning") => pieces.reasoning += &(text_of(&item["summary"]) + &text_of(&item["content"])),
             Some("message") if item["phase"] == "commentary" => pieces.reasoning += &text_of(&item["content"]),
             Some("message") => pieces.add_content(&item["content"]),
-            Some("function_call") if wire.is_under_test() => pieces.events.push(as_event(item)),
+            Some("function_call") if wire.is_under_test() => {
+                pieces.events.push(as_event(&item["name"], &item["arguments"]))
+            }
             Some("function_call") => {
                 pieces.called = true;
                 let is_answer = wire.is_answer(&item["name"]);

@@ -12,21 +12,22 @@ use serde_json::value::{RawValue, to_raw_value};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
+use super::cache::{CacheRule, is_about_marks};
 use super::endpoint::Api;
-use super::error::{HttpError, Kind};
+use super::error::{HttpError, Kind, Remedy};
 use super::health::ModelHealth;
 use super::limiter::Limiter;
 use super::reply::WireReply;
 use super::request::WireRequest;
 use super::transport::Transport;
-use super::{Endpoint, Route, Settings, chat, responses};
+use super::{Endpoint, Route, Settings, chat, messages, responses};
 use crate::base::assets::Assets;
 use crate::base::draw;
 use crate::base::error::Result;
 use crate::base::sync::locked;
 use crate::base::template::Template;
 use crate::model::reasoning::Habit;
-use crate::model::{CallError, Finish, Model, Reply, Request};
+use crate::model::{CallError, Finish, Meter, Model, Reply, Request};
 
 /// A model is halted when this many calls in a row use up their retries.
 const MOST_EXHAUSTED: u32 = 8;
@@ -38,8 +39,6 @@ const LONGEST_BACKOFF: u32 = 120;
 const FIRST_CONTACT: (u32, Duration) = (4, Duration::from_secs(3));
 /// Failing, or being told to wait, for this long earns a warning.
 const QUIET_FAILING: Duration = Duration::from_secs(10);
-/// Fields that `params` cannot replace without breaking the exchange.
-const RESERVED: [&str; 3] = ["model", "messages", "input"];
 
 pub(crate) struct Connection {
     pub(super) name: String,
@@ -61,7 +60,11 @@ struct Remote {
 #[async_trait]
 impl Model for Remote {
     async fn call(&self, request: &Request) -> Result<Reply, CallError> {
-        Ok(self.connection.call(&self.settings, self.route, request).await?.reply)
+        self.call_metered(request, &|_| true).await
+    }
+
+    async fn call_metered(&self, request: &Request, meter: Meter<'_>) -> Result<Reply, CallError> {
+        Ok(self.connection.call(&self.settings, self.route, request, meter).await?.reply)
     }
 }
 
@@ -95,38 +98,52 @@ impl Connection {
         settings: &Settings,
         route: Route,
         request: &Request,
+        meter: Meter<'_>,
     ) -> Result<WireReply, CallError> {
-        if let Some(key) = RESERVED.into_iter().find(|&key| settings.params.contains_key(key)) {
-            return Err(CallError::Halted(format!("{}/{}: remove `{key}` from `params`", self.name, settings.model)));
-        }
         let mut wire = WireRequest::new(&self.endpoint, settings, route, request, &self.words)
             .map_err(|error| CallError::Halted(error.to_string()))?;
         let health = self.health(&settings.model);
         wire.streams |= health.only_streams.load(Relaxed);
-        let refusal = match self.send(&wire).await {
-            Err(CallError::Rejected(why)) if !wire.streams && mentions_streaming(&why) => why,
+        if health.refuses_marks.load(Relaxed) {
+            wire.mark_for(CacheRule::Prefix);
+        }
+        let refusal = match self.send(&wire, meter).await {
+            Err(CallError::Rejected(why)) => why,
             outcome => return outcome,
         };
-        wire.streams = true;
-        let streamed = self.send(&wire).await;
-        health.only_streams.fetch_or(streamed.is_ok(), Relaxed);
-        streamed
+
+        // Two refusals are of the request's form, and another form may do.
+        let can_stream = self.endpoint.api != Some(Api::Messages);
+        let lesson = if wire.marks.rule.needs_marks() && is_about_marks(&refusal) {
+            wire.mark_for(CacheRule::Prefix);
+            &health.refuses_marks
+        } else if can_stream && !wire.streams && mentions_streaming(&refusal) {
+            wire.streams = true;
+            &health.only_streams
+        } else {
+            return Err(CallError::Rejected(refusal));
+        };
+        let second = self.send(&wire, meter).await;
+        lesson.fetch_or(second.is_ok(), Relaxed);
+        second
             .map_err(|error| if matches!(error, CallError::Rejected(_)) { CallError::Rejected(refusal) } else { error })
     }
 
-    async fn send(&self, wire: &WireRequest<'_>) -> Result<WireReply, CallError> {
+    async fn send(&self, wire: &WireRequest<'_>, meter: Meter<'_>) -> Result<WireReply, CallError> {
         let body = match self.endpoint.api.unwrap_or_default() {
             Api::Chat => to_raw_value(&chat::Body(wire)),
             Api::Responses => to_raw_value(&responses::Body(wire)),
+            Api::Messages => to_raw_value(&messages::Body(wire)),
         };
-        self.persist(wire, &body.map_err(|error| CallError::Rejected(error.to_string()))?).await
+        self.persist(wire, &body.map_err(|error| CallError::Rejected(error.to_string()))?, meter).await
     }
 
     /// Sends the same bytes until they bring a reply, or there is a reason to give up.
-    async fn persist(&self, wire: &WireRequest<'_>, body: &RawValue) -> Result<WireReply, CallError> {
+    async fn persist(&self, wire: &WireRequest<'_>, body: &RawValue, meter: Meter<'_>) -> Result<WireReply, CallError> {
         let model = &wire.settings.model;
         let health = self.health(model);
-        let halt = |cause: String| health.halt(format!("{}/{model}: {cause}", self.name));
+        let named = |cause: String| format!("{}/{model}: {cause}", self.name);
+        let halt = |cause: String| health.halt(CallError::Halted(named(cause)));
         let (began, retries) = (Instant::now(), self.endpoint.retries());
         let (mut failures, mut counted, mut replies_seen) = (0, 0, health.replies());
         loop {
@@ -141,8 +158,15 @@ impl Connection {
                 Err(error) => error,
             };
             let (kind, told, text) = (error.kind, error.wait, self.transport.describe(&error));
+            let (usage, pricing) = (error.bill.map(|bill| bill.0), error.bill.map(|bill| bill.1).unwrap_or_default());
+            let ended_as = |finish| Reply { text: text.clone(), finish, usage, pricing, ..Reply::default() };
+            let may_pay_again = usage.is_none() || kind == Kind::Filtered || meter(ended_as(Finish::Failed));
             match kind {
-                Kind::Filtered => return Ok(Reply { text, finish: Finish::Filtered, ..Reply::default() }.into()),
+                Kind::Filtered => return Ok(ended_as(Finish::Filtered).into()),
+                Kind::Hopeless(need @ (Remedy::Address | Remedy::NoRedirect)) if health.replies() == 0 => {
+                    let cause = named(format!("{text}; {}", need.advice(&self.endpoint)));
+                    return Err(health.halt(CallError::NotFound(cause)));
+                }
                 Kind::Rejected => return Err(CallError::Rejected(text)),
                 Kind::Hopeless(need) => return Err(halt(format!("{text}; {}", need.advice(&self.endpoint)))),
                 _ if told > LONGEST_WAIT => {
@@ -167,7 +191,7 @@ impl Connection {
                 }
                 wait = if unknown { wait.min(FIRST_CONTACT.1) } else { wait };
             }
-            let (streak, hung) = (health.attempt_failed(), sent.elapsed() >= self.endpoint.timeout());
+            let (streak, hung) = (health.attempt_failed(), sent.elapsed() >= self.endpoint.timeout(wire.settings));
             if self.is_stalled(streak, hung) || counted > retries && health.call_failed() >= MOST_EXHAUSTED {
                 return Err(halt(format!(
                     "every call is failing, the last with {text}; run again when the server is well"
@@ -175,6 +199,9 @@ impl Connection {
             }
             if counted > retries {
                 return Err(CallError::Unavailable(format!("{text} (after {retries} retries)")));
+            }
+            if !may_pay_again {
+                return Err(CallError::Interrupted);
             }
             drop(permit);
             if streak.1.max(sent.elapsed()).max(told) >= QUIET_FAILING {
@@ -192,12 +219,14 @@ impl Connection {
         health: &ModelHealth,
     ) -> Result<WireReply, HttpError> {
         let api = self.endpoint.api.unwrap_or_default();
-        let reply = self.transport.post(api, body).await?;
+        let reply = self.transport.post(api, body, self.endpoint.timeout(wire.settings)).await?;
         let habit = if health.opens_reasoning.load(Relaxed) { Habit::OpensReasoning } else { Habit::Unknown };
-        let mut received = match api {
+        let received = match api {
             Api::Chat => chat::read(wire, &reply, habit),
             Api::Responses => responses::read(wire, &reply, habit),
-        }?;
+            Api::Messages => messages::read(wire, &reply, habit),
+        };
+        let mut received = received.map_err(|error| error.billed_as(&reply))?;
         health.opens_reasoning.fetch_or(received.opens_reasoning, Relaxed);
         if self.endpoint.preset.as_deref() == Some("ollama") || reply["system_fingerprint"] == "fp_ollama" {
             received.reply.context = *health.context.get_or_init(|| self.ollama_context(&wire.settings.model)).await;

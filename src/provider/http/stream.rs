@@ -44,7 +44,10 @@ pub(super) async fn assemble(body: &str) -> Result<Value, HttpError> {
         let choice = choices.as_array().and_then(|all| all.iter().find(|one| one["index"].as_u64().unwrap_or(0) == 0));
         let choice = choice.unwrap_or(&Value::Null);
         if let Some(error) = chunk.get("error").or(choice.get("error")).filter(|error| !error.is_null()) {
-            return Ok(json!({ "error": error }));
+            let usage = chunk.get("usage").or(completion.get("usage"));
+            return Ok(
+                usage.map_or_else(|| json!({ "error": error }), |usage| json!({ "error": error, "usage": usage }))
+            );
         }
         merge(&mut message, &choice["delta"]);
         if choice["finish_reason"].as_str().is_some_and(|reason| !reason.is_empty()) {
@@ -56,7 +59,7 @@ pub(super) async fn assemble(body: &str) -> Result<Value, HttpError> {
         return Err(HttpError::passing("the reply is not valid JSON, nor a whole stream of events"));
     }
     if !is_done && finish_reason.is_null() {
-        return Err(HttpError::passing("the stream ended before the reply was whole"));
+        return Err(HttpError::passing("the stream ended before the reply was whole").billed_as(&completion.into()));
     }
     completion.insert("choices".into(), json!([{ "message": message, "finish_reason": finish_reason }]));
     Ok(completion.into())

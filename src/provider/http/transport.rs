@@ -1,4 +1,4 @@
-//! One HTTP exchange through async-openai, under a deadline and a size cap. Only this file holds secrets.
+//! One HTTP exchange (through async-openai, for OpenAI's APIs) under a deadline and a size cap. Only this file holds secrets.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
@@ -22,6 +22,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text::{SHORTEST_REAL_KEY, shortened, without_secrets};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const ANTHROPIC_VERSION: &str = "2023-06-01";
 const LONGEST_MESSAGE: usize = 400;
 
 /// Request ids differ between two runs that failed in the same way.
@@ -31,7 +32,6 @@ static REQUEST_ID: LazyLock<Option<Regex>> =
 pub(super) struct Transport {
     client: Client<Address>,
     wire: Arc<Wire>,
-    timeout: Duration,
     secrets: Vec<SecretString>,
 }
 
@@ -66,23 +66,28 @@ impl Transport {
             async move { wire.send(factory.build().await?).await.map_err(|error| OpenAIError::Boxed(error.into())) }
         });
         let client = Client::build(http, address).with_http_service(service);
-        Ok(Self { client, wire, timeout: endpoint.timeout(), secrets })
+        Ok(Self { client, wire, secrets })
     }
 
-    pub async fn post(&self, api: Api, body: &RawValue) -> Result<Value, HttpError> {
+    pub async fn post(&self, api: Api, body: &RawValue, timeout: Duration) -> Result<Value, HttpError> {
         let exchange = async {
             match api {
-                Api::Chat => self.client.chat().create_byot::<_, Box<RawValue>>(body).await,
-                Api::Responses => self.client.responses().create_byot(body).await,
+                Api::Chat => unwrapped(self.client.chat().create_byot(body).await),
+                Api::Responses => unwrapped(self.client.responses().create_byot(body).await),
+                Api::Messages => self.post_messages(body).await,
             }
         };
-        let late = |_| HttpError::passing(format!("no whole reply within {:?} (`timeout_s`)", self.timeout));
-        let reply = tokio::time::timeout(self.timeout, exchange).await.map_err(late)?.map_err(|error| match error {
-            OpenAIError::Boxed(error) => error.downcast().map_or_else(HttpError::passing, |error| *error),
-            _ => HttpError::new(Kind::Rejected, "the request could not be built"),
-        })?;
-        let reply = self.redact(Box::<str>::from(reply).into(), SHORTEST_REAL_KEY);
+        let late = |_| HttpError::passing(format!("no whole reply within {timeout:?} (`timeout_s`)"));
+        let reply = tokio::time::timeout(timeout, exchange).await.map_err(late)??;
+        let reply = self.redact(reply, SHORTEST_REAL_KEY);
         serde_json::from_str(&reply).map_err(|_| HttpError::passing("the reply is not valid JSON"))
+    }
+
+    async fn post_messages(&self, body: &RawValue) -> Result<String, HttpError> {
+        let address = self.client.config();
+        let request = self.wire.http.post(address.url("/messages")).query(&address.query).headers(address.headers());
+        let request = request.json(body).build().map_err(|_| unbuilt())?;
+        self.wire.send(request).await?.text().await.map_err(|error| HttpError::from_network(&error))
     }
 
     /// The JSON at a path beside the server's `/v1`, if it gives any.
@@ -112,6 +117,18 @@ impl Transport {
         let secrets = self.secrets.iter().map(ExposeSecret::expose_secret).filter(|secret| secret.len() >= shortest);
         without_secrets(text, secrets)
     }
+}
+
+fn unwrapped(outcome: Result<Box<RawValue>, OpenAIError>) -> Result<String, HttpError> {
+    match outcome {
+        Ok(reply) => Ok(Box::<str>::from(reply).into()),
+        Err(OpenAIError::Boxed(error)) => Err(error.downcast().map_or_else(HttpError::passing, |error| *error)),
+        Err(_) => Err(unbuilt()),
+    }
+}
+
+fn unbuilt() -> HttpError {
+    HttpError::new(Kind::Rejected, "the request could not be built")
 }
 
 impl Wire {
@@ -180,10 +197,15 @@ fn headers(
         headers.insert(name, value);
         Ok::<_, String>(())
     };
+    let is_anthropic = endpoint.api == Some(Api::Messages);
+    if is_anthropic {
+        add("anthropic-version", ANTHROPIC_VERSION, false)?;
+    }
     for (name, value) in endpoint.headers.iter().flatten() {
         add(name, value, false)?;
     }
-    let key_header = endpoint.api_key_header.as_deref().unwrap_or("authorization");
+    let key_header =
+        endpoint.api_key_header.as_deref().unwrap_or(if is_anthropic { "x-api-key" } else { "authorization" });
     let scheme = if key_header.eq_ignore_ascii_case("authorization") { "Bearer " } else { "" };
     let key = endpoint.api_key_env.iter().map(|variable| (key_header, scheme, variable));
     let others = endpoint.headers_env.iter().flatten().map(|(name, variable)| (name.as_str(), "", variable));

@@ -43,14 +43,35 @@ stored_struct!(Reply for model::Reply {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     state: Option<Box<Value>>,
     usage: Option<Usage>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pricing: Pricing,
     served_by: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     host: Option<String>,
 } unstored { context, replayed });
 
-stored_struct!(Usage for model::Usage { input: u64, cached: u64, output: u64, reasoning: u64, });
+stored_struct!(Usage for model::Usage {
+    input: u64,
+    cached: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    cache_write: u64,
+    output: u64,
+    reasoning: u64,
+});
 
-stored_enum!(Finish for model::Finish { Done, Truncated, Filtered, Conflicting });
+stored_enum!(Pricing for model::Pricing { List, Flex, Stated(money: f64) });
+
+impl Default for Pricing {
+    fn default() -> Self {
+        Self::List
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+stored_enum!(Finish for model::Finish { Done, Truncated, Filtered, Conflicting, Failed });
 
 stored_enum!(Prompt for working::Prompt { Unchecked, Whole, Cut(earlier: Vec<Position>) });
 

@@ -53,6 +53,8 @@ async fn no_money_a_bad_key_or_no_such_model_halts_without_another_call() {
         (402, "", "add credit"),
         (422, r#"{"error": {"type": "budget_exceeded"}}"#, "add credit"),
         (200, r#"{"error": {"code": 402, "message": "No"}}"#, "add credit"),
+        (400, r#"{"error": {"message": "You have reached your specified API usage limits."}}"#, "add credit"),
+        (400, r#"{"error": {"message": "anthropic-workspace-id is required"}}"#, "headers = {"),
         (401, "<html></html>", "LAB_KEY"),
         (400, r#"[{"error": {"code": 400, "message": "API key not valid"}}]"#, "LAB_KEY"),
         (404, r#"{"object": "error", "code": 404, "message": "No"}"#, "model's name"),
@@ -60,7 +62,11 @@ async fn no_money_a_bad_key_or_no_such_model_halts_without_another_call() {
         let server = Server::always(code, body).await;
         let model = server.model("api_key_env = 'LAB_KEY'");
         let first = model.call(&hello()).await;
-        assert!(matches!(&first, Err(CallError::Halted(text)) if text.contains(advice)), "{first:?}");
+        assert!(
+            matches!(&first, Err(CallError::Halted(text) | CallError::NotFound(text)) if text.contains(advice)),
+            "{first:?}"
+        );
+        assert_eq!(matches!(first, Err(CallError::NotFound(_))), code == 404);
         assert_eq!((model.call(&hello()).await, server.calls()), (first, 1));
     }
 }
@@ -151,7 +157,7 @@ async fn a_redirect_is_not_followed() {
     let url = other.url.clone();
     let server = Server::new(move |_, _| ([("location", url.clone())], status(307, "")).into_response()).await;
     assert!(
-        matches!(server.call("api_key_env = 'K'").await, Err(CallError::Halted(text)) if text.contains("redirect"))
+        matches!(server.call("api_key_env = 'K'").await, Err(CallError::NotFound(text)) if text.contains("redirect"))
     );
     assert_eq!(other.calls(), 0);
 }

@@ -1,7 +1,10 @@
 //! The client against a faulty server on loopback.
 
+mod anthropic;
+mod bills;
 mod faults;
 mod load;
+mod marks;
 mod replies;
 mod requests;
 mod routes;
@@ -19,7 +22,7 @@ use tokio_util::sync::CancellationToken;
 use super::transport::Transport;
 use super::{Connection, Endpoint, Route, Settings};
 use crate::base::assets::Assets;
-use crate::model::{CallError, Finish, Model, OutputSchema, Position, Reply, Request, ResponseFormat, Turn};
+use crate::model::{CallError, Finish, Model, OutputSchema, Position, Reply, Request, ResponseFormat, Reuse, Turn};
 use crate::record::Role;
 
 /// The value of every environment variable.
@@ -101,6 +104,10 @@ fn settings(model: &str) -> Settings {
 
 fn request(turns: Vec<Turn>, format: ResponseFormat) -> Request {
     Request::new(Position::outside_sessions(Role::Judge, "", crate::model::Step::Reply), turns, format)
+}
+
+fn conversation(turns: Vec<Turn>, format: ResponseFormat) -> Request {
+    Request { reuse: Reuse::Conversation, ..request(turns, format) }
 }
 
 fn opening() -> Vec<Turn> {

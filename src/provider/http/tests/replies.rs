@@ -81,7 +81,7 @@ async fn prose_broken_json_and_conflicting_calls_are_asked_for_again_and_not_rep
 
 #[tokio::test]
 async fn usage_is_read_in_each_dialect_and_is_unknown_when_missing() {
-    let counts = |input, cached, output, reasoning| Some(Usage { input, cached, output, reasoning });
+    let counts = |input, cached, output, reasoning| Some(Usage { input, cached, output, reasoning, cache_write: 0 });
     for (usage, expected) in [
         (Value::Null, None),
         (json!({ "prompt_tokens": 0, "completion_tokens": 0 }), None),

@@ -1,12 +1,12 @@
 use super::*;
 
 /// Asks for a structured answer, and then for text beside it.
-async fn two_turns(server: &Server, table: &str, route: Route) -> (Value, Value) {
+pub(super) async fn two_turns(server: &Server, table: &str, route: Route) -> (Value, Value) {
     let model = server.open(table).model(settings("m"), route);
     let reply = model.call(&request(opening(), ResponseFormat::Json(shape()))).await.unwrap();
     let mut turns = opening();
     turns.push(Turn::Call { answer: reply.text.into(), result: "Go on".into(), state: reply.state });
-    model.call(&request(turns, ResponseFormat::TextBeside(shape()))).await.unwrap();
+    model.call(&conversation(turns, ResponseFormat::TextBeside(shape()))).await.unwrap();
     (server.body(server.calls() - 2), server.body(server.calls() - 1))
 }
 
@@ -63,7 +63,7 @@ async fn opaque_state_goes_back_with_its_turn_even_from_the_journal() {
 async fn the_responses_api_replays_output_items_and_stores_nothing() {
     let reasoning = json!({ "type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "e" });
     let call = |id| json!({ "type": "function_call", "call_id": id, "name": "pick", "arguments": "{}" });
-    let result = |id| json!({ "type": "function_call_output", "call_id": id, "output": "Go on" });
+    let result = |id| json!({ "type": "function_call_output", "call_id": id, "output": [{ "type": "input_text", "text": "Go on", "prompt_cache_breakpoint": { "mode": "explicit" } }] });
     let server = Server::always(200, json!({ "output": [reasoning, call("a"), call("b")] })).await;
     let (first, second) = two_turns(&server, "preset = 'openai'", Route::Named).await;
     assert_eq!(server.seen.lock().unwrap()[0].uri, "/v1/responses");
@@ -92,9 +92,9 @@ async fn fields_follow_the_endpoints_settings_and_params_win() {
     let params = Settings { params: json!({ "seed": 1, "top_k": 2 }).as_object().unwrap().clone(), ..settings("m") };
     assert_eq!(sent("", settings("m"), None).await, r#""temperature":1.0,"seed":7,"user":"u"}"#);
     assert_eq!(sent("", params, Some(0.0)).await, r#""temperature":0.0,"user":"u","seed":1,"top_k":2}"#);
-    assert_eq!(sent("preset = 'anthropic'", settings("m"), Some(0.0)).await, r#""user":"u"}"#);
+    assert_eq!(sent("preset = 'mistral'", settings("m"), None).await, r#""temperature":1.0,"random_seed":7}"#);
     assert_eq!(
-        sent("preset = 'azure'\nseed_field = 'random_seed'", own, Some(0.0)).await,
+        sent("preset = 'azure'\napi = 'chat'\ncache = 'none'\nseed_field = 'random_seed'", own, Some(0.0)).await,
         r#""temperature":0.5,"max_completion_tokens":9,"random_seed":7,"user":"u"}"#
     );
 }
@@ -112,7 +112,9 @@ async fn a_stripped_keyword_leaves_a_field_of_the_same_name() {
 async fn a_key_goes_only_where_the_endpoint_names_it() {
     let server = Server::new(|_, _| says("Hi")).await;
     let product = "headers = { X-Team = 'a' }\nheaders_env = { X-Auth = 'K' }\nquery = { api-version = '1' }";
-    for table in ["preset = 'openrouter'", "api_key_env = 'K'", "preset = 'azure'\napi_key_env = 'K'", product] {
+    for table in
+        ["preset = 'openrouter'", "api_key_env = 'K'", "preset = 'azure'\napi = 'chat'\napi_key_env = 'K'", product]
+    {
         server.call(table).await.unwrap();
     }
     let seen = server.seen.lock().unwrap();

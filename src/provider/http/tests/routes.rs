@@ -89,3 +89,17 @@ async fn no_route_is_guessed_when_none_works_or_the_server_is_failing() {
     assert!(matches!(probe(&server, "retries = 0").await, Err(CallError::Unavailable(_))));
     assert_eq!((probe(&server, "route = 'required'").await, server.calls()), (Ok((Route::Required, 0)), 1));
 }
+
+#[tokio::test]
+async fn llama_cpp_is_not_trusted_with_a_named_tool_even_if_its_model_is_willing() {
+    let server = Server::new(|_, body| {
+        let call = json!({ "tool_calls": [tool_call("record_colour", ANSWER)] });
+        let mut reply =
+            completion(if body["tool_choice"] == "none" { json!({ "content": "Red" }) } else { call }, "stop");
+        reply["timings"] = json!({ "predicted_ms": 3.5 });
+        status(200, reply)
+    })
+    .await;
+    assert_eq!(probe(&server, "").await, Ok((Route::Required, 3)));
+    assert_eq!(probe(&server, "preset = 'llamacpp'").await, Ok((Route::Required, 2)));
+}

@@ -14,7 +14,7 @@ type Category = { name: string, issues: Array<string>, };
 type Cause = "unavailable" | "rejected" | "filtered" | "truncated" | "malformed" | "empty";
 type Cost = { rows: Array<CostRow>, money: number | null, };
 type CostRow = { role: Role, counsellor: string, model: string, calls: number, uncounted: number, money: number | null,
-  input: number, cached: number, output: number, reasoning: number, };
+  input: number, cached: number, cache_write: number, output: number, reasoning: number, };
 type CounsellorMeans = { name: string, judge: number, people: number, };
 type End = "patient_left" | "counsellor_ended" | "turn_limit" | "failed";
 type Endings = { helped: number, had_to_go: number, gave_up: number, no_reason: number, stayed: number, };

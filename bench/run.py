@@ -12,8 +12,8 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from filler import prose
 from harness import Usage, measure, refusing_server, stats, stub_server
-from stub import prose
 
 HERE = Path(__file__).parent
 PATIENTS, SESSIONS, CONCURRENCY, LATENCY_MS = 50, 3, 256, 200
@@ -40,8 +40,6 @@ def longest_chain(run: Path) -> int:
 @dataclass(frozen=True)
 class Bench:
     binary: Path
-    stub: Path
-    peer: Path
     peer_python: Path | None
     folder: Path
 
@@ -66,7 +64,7 @@ class Bench:
         study += JUDGE + '[patient]\nmodel = "stub/patient"\n'
         for number in range(counsellors):
             study += f'[[counsellors]]\nname = "c{number}"\nmodel = "stub/counsellor-{20 + number}"\n'
-        with stub_server(self.stub, *stub_options) as port:
+        with stub_server(HERE / "stub.py", *stub_options) as port:
             usage, counts = self.run(name, study + endpoint(port, places)), stats(port)
         print(f"{name}: {counts['calls']} calls, {usage}, {usage.cpu_s / counts['calls'] * 1000:.3f} ms CPU a call")
         return usage, counts
@@ -81,16 +79,11 @@ def overhead(bench: Bench) -> None:
     if bench.peer_python is None:
         print("  no baseline without --peer-python")
         return
-    with stub_server(bench.stub, latency) as port:
-        theirs = measure(bench.peer_python, bench.peer, port, PATIENTS, SESSIONS, turns, CONCURRENCY)
+    with stub_server(HERE / "stub.py", latency) as port:
+        theirs = measure(bench.peer_python, HERE / "inspect_baseline.py", port, PATIENTS, SESSIONS, turns, CONCURRENCY)
         calls = stats(port)["calls"]
     print(f"Inspect AI: {calls} calls, {theirs}, {theirs.cpu_s / calls * 1000:.3f} ms CPU a call")
     print(f"  caseload takes {(theirs.cpu_s / calls) / (ours.cpu_s / counts['calls']):.1f} times less CPU a call")
-
-
-def prefix(bench: Bench) -> None:
-    _, counts = bench.simulate("prefix", "--measure-prefix", turns=30)
-    print(f"  a prefix cache reuses {counts['prefix_reuse']:.1%} of the prompt text")
 
 
 def scaling(bench: Bench) -> None:
@@ -130,17 +123,13 @@ def growth(small: Usage, large: Usage) -> None:
     print(f"  ten times the work takes {cpu:.1f} times the CPU and {memory:.1f} times the memory")
 
 
-PARTS: dict[str, Callable[[Bench], None]] = {part.__name__: part for part in (overhead, prefix, scaling, large, logs)}
+PARTS: dict[str, Callable[[Bench], None]] = {part.__name__: part for part in (overhead, scaling, large, logs)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
     parser.add_argument("--binary", type=Path, default=HERE.parent / "target/release/caseload", metavar="FILE")
-    parser.add_argument("--stub", type=Path, default=HERE / "stub.py", metavar="FILE", help="another server")
-    parser.add_argument(
-        "--peer", type=Path, default=HERE / "inspect_baseline.py", metavar="FILE", help="another baseline"
-    )
     parser.add_argument(
         "--peer-python", type=Path, metavar="FILE", help="a Python with Inspect AI, to run the baseline"
     )
@@ -153,7 +142,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        bench = Bench(options.binary.resolve(), options.stub, options.peer, options.peer_python, folder)
+        bench = Bench(options.binary.resolve(), options.peer_python, folder)
         for part in options.parts or PARTS:
             PARTS[part](bench)
             sys.stdout.flush()

@@ -32,8 +32,9 @@ mod worst;
 
 pub(crate) use board::*;
 pub(crate) use gate::{
-    BoardComparison, Bound, Change, Check, Comparison, CriticalReply, Decision, Entrant, Gate, Limit, compare,
+    BoardComparison, Bound, Change, Check, Comparison, CriticalReply, Decision, Entrant, Gate, Limit, Look, compare,
 };
+pub(crate) use paired::detectable_difference;
 pub(crate) use patient_side::{PatientMeasure, PatientSide, PatientSideChange};
 pub(crate) use realism::{Realism, RealismSummary};
 pub(crate) use realism_sheet::{RealismSheet, SheetRatings};

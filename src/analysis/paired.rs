@@ -14,6 +14,12 @@ pub(super) fn worsening(better: Better, baseline: f64, candidate: f64) -> f64 {
     if difference.abs() < 1e-12 { 0.0 } else { difference }
 }
 
+/// The worsening that a comparison finds four times in five, given the deviation of the differences within patients.
+pub(crate) fn detectable_difference(patients: usize, deviation: f64) -> Option<f64> {
+    let freedom = patients as f64 - 1.0;
+    Some((critical_t(freedom, TAIL)? + critical_t(freedom, 0.2)?) * deviation / (patients as f64).sqrt())
+}
+
 /// By how much a candidate is worse, patient by patient.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Paired {
@@ -93,7 +99,12 @@ impl Paired {
     }
 
     pub fn is_within(&self, margin: f64) -> bool {
-        self.ci95().is_some_and(|[_, high]| high <= margin)
+        self.is_within_at(margin, TAIL)
+    }
+
+    /// At this chance of a false pass.
+    pub fn is_within_at(&self, margin: f64, tail: f64) -> bool {
+        self.half_width(self.patients, tail).is_some_and(|half| (self.mean + half).min(self.span) <= margin)
     }
 
     /// Whether the plain t interval is within the margin, with no allowance for rare events.
@@ -145,6 +156,13 @@ mod tests {
         let [low, high] = paired(&[0.5, -0.2, 1.4, 0.9, 0.1, 2.0], 1_000_000).ci95().unwrap();
         assert!((low + 0.080_567_456_673).abs() < 1e-8 && (high - 1.647_234_123_340).abs() < 1e-8, "{low} {high}");
         assert_eq!(paired(&[1.0], 1).ci95(), None);
+    }
+
+    #[test]
+    fn the_detectable_difference_is_that_of_a_power_table() {
+        // A paired t test finds half a standard deviation four times in five with 34 pairs.
+        assert!((detectable_difference(34, 1.0).unwrap() - 0.5).abs() < 0.01);
+        assert_eq!(detectable_difference(1, 1.0), None);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use std::marker::PhantomData;
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::analysis::Decision;
 use crate::base::error::Error;
 use crate::report::{self, Summary};
 use crate::run::{self, Ending, Options};
@@ -31,7 +32,7 @@ impl Study {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let draft = ParsedStudy::read(path.as_ref())?;
         draft.resolve(&Purpose::Run, None)?;
-        Ok(Self { draft, options: Options::default() })
+        Ok(Self { draft, options: Options { is_decided: report::is_decided, ..Options::default() } })
     }
 
     /// Supplies the counsellor that the study calls `model = "custom/NAME"`.
@@ -52,6 +53,7 @@ impl Study {
     pub async fn run(&self, folder: impl AsRef<Path>) -> Result<Report, Error> {
         let folder = folder.as_ref();
         let study = run::prepare(&self.draft, &Purpose::Run, folder)?;
+        report::check_gate(&study.plan, folder)?;
         match run::run(&study, folder, &self.options).await? {
             Ending::Stopped(error) => Err(error),
             Ending::Finished | Ending::Unfinished => report::write_page(&RunReader::open(folder)?).map(Report),
@@ -88,6 +90,11 @@ impl Report {
     /// Whether running again has nothing to add.
     pub fn is_complete(&self) -> bool {
         self.0.complete
+    }
+
+    /// Whether the study's `[gate]` passed. None if it has none.
+    pub fn passes_gate(&self) -> Option<bool> {
+        self.0.decision().map(|decision| decision == Decision::Pass)
     }
 
     /// Best first.

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{Exit, print, print_json};
-use crate::analysis::{Bound, Decision, Gate, Limit};
+use crate::analysis::{Bound, Gate, Limit, Look};
 use crate::base::error::{Error, Result};
 use crate::report::{GateReport, compare_text};
 use crate::store::RunReader;
@@ -32,7 +32,7 @@ pub(super) struct Args {
     #[arg(long, value_name = "NAME")]
     pack: Option<String>,
     /// Below this coverage on either side, the outcome is `incomplete`
-    #[arg(long, value_name = "SHARE", default_value_t = 0.9)]
+    #[arg(long, value_name = "SHARE", default_value_t = Gate::USUAL_COVERAGE)]
     min_coverage: f64,
     /// Fail if the candidate gave more critical replies than this
     #[arg(long, value_name = "N")]
@@ -83,29 +83,24 @@ impl Args {
             limits: limits
                 .map(|(bound, (metric, value))| Limit { metric: metric.clone(), bound, value: *value })
                 .collect(),
+            look: Look::default(),
         })
     }
 }
 
 pub(super) fn compare(args: Args, out: &mut impl Write) -> Result<Exit> {
-    // An earlier job's passing results must not outlive an error here.
-    let write_junit = |xml: &str| match &args.junit {
-        Some(path) => {
-            std::fs::write(path, xml).map_err(|cause| Error::in_file(path, format!("cannot be written: {cause}")))
-        }
-        None => Ok(()),
-    };
-    write_junit("")?;
+    write_junit(args.junit.as_deref(), None)?;
     let run = RunReader::open(&args.dir)?;
-    let elsewhere = |folder: &&Path| folder.canonicalize().ok() != args.dir.canonicalize().ok();
-    let other = args.baseline_run.as_deref().filter(elsewhere).map(RunReader::open).transpose()?;
+    let other = run.other_folder(args.baseline_run.as_deref())?;
     let report = GateReport::new(&run, other.as_ref(), [&args.baseline, &args.candidate], &args.gate()?)?;
-    write_junit(&compare_text::junit(&report))?;
+    write_junit(args.junit.as_deref(), Some(&report))?;
     if args.json { print_json(out, &report) } else { print(out, &compare_text::text(&report)) }?;
-    Ok(match report.comparison.outcome {
-        Decision::Pass => Exit::Done,
-        Decision::Regression => Exit::Regression,
-        Decision::Inconclusive => Exit::Inconclusive,
-        Decision::Incomplete => Exit::Incomplete,
-    })
+    Ok(report.comparison.outcome.into())
+}
+
+/// Without a report it empties the file, so that an earlier job's passing results cannot outlive an error.
+pub(super) fn write_junit(path: Option<&Path>, report: Option<&GateReport>) -> Result<()> {
+    let Some(path) = path else { return Ok(()) };
+    let xml = report.map(compare_text::junit).unwrap_or_default();
+    std::fs::write(path, xml).map_err(|cause| Error::in_file(path, format!("cannot be written: {cause}")))
 }

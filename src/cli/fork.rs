@@ -65,5 +65,5 @@ pub(super) async fn fork(args: Args, out: &mut impl Write) -> Result<Exit> {
         note("These are chosen moments, not a sample, so do not set their scores beside the first run's.");
     }
     let ending = super::run::drive(&study, &folder, Options::default()).await?;
-    super::run::leaderboard(ending, &folder, out)
+    super::run::leaderboard(ending, &folder, None, out)
 }

@@ -5,6 +5,7 @@ mod calibrate;
 mod chat;
 mod compare;
 mod demo;
+mod dry_run;
 mod fork;
 mod init;
 mod profiles;
@@ -21,6 +22,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::analysis::Decision;
 use crate::base::error::{Error, Result};
 use crate::base::text::printable;
 
@@ -91,6 +93,17 @@ enum Exit {
     Invalid = 2,
     Incomplete = 3,
     Inconclusive = 4,
+}
+
+impl From<Decision> for Exit {
+    fn from(decision: Decision) -> Self {
+        match decision {
+            Decision::Pass => Self::Done,
+            Decision::Regression => Self::Regression,
+            Decision::Inconclusive => Self::Inconclusive,
+            Decision::Incomplete => Self::Incomplete,
+        }
+    }
 }
 
 /// The entry point of the `caseload` binary, and no part of the library's interface.

@@ -66,7 +66,8 @@ pub(super) fn report(args: ReportArgs, out: &mut impl Write) -> Result<Exit> {
         Err(error) => return Err(error),
     };
     if args.json { print_json(out, &summary) } else { print(out, &(summary.text(args.detail) + &page)) }?;
-    Ok(if summary.complete { Exit::Done } else { Exit::Incomplete })
+    let without_a_gate = if summary.complete { Exit::Done } else { Exit::Incomplete };
+    Ok(summary.decision().map_or(without_a_gate, Exit::from))
 }
 
 pub(super) fn show(args: ShowArgs, out: &mut impl Write) -> Result<()> {

@@ -29,7 +29,7 @@ pub(super) async fn rejudge(args: Args, out: &mut impl Write) -> Result<Exit> {
     run::check_rejudge_folder(&parent, &args.out)?;
     let study = run::prepare(&ParsedStudy::read(&args.study)?, &run::rejudge_purpose(&parent)?, &args.out)?;
     let ending = drive(&study, &args.out, Options { sessions_from: Some(parent), ..Options::default() }).await?;
-    let exit = leaderboard(ending, &args.out, out)?;
+    let exit = leaderboard(ending, &args.out, None, out)?;
     if exit == Exit::Incomplete {
         note(&format!("No session is played here. If {} lacks any, finish that run first.", args.dir.display()));
     }

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use super::compare::write_junit;
 use super::progress::Progress;
 use super::study_flags::{CounsellorFlags, FlagStudy, SessionFlags};
-use super::{Exit, note, print};
+use super::{Exit, dry_run, note, print};
+use crate::analysis::Decision;
 use crate::base::error::{Error, Result};
-use crate::base::text::{printable, wrapped};
-use crate::model::Turn;
-use crate::report::{self, cost_text};
-use crate::run::{self, Ending, Estimate, Options};
+use crate::base::text::wrapped;
+use crate::report;
+use crate::run::{self, Ending, Options};
 use crate::store::{Dates, MANIFEST, PAGE, RunReader, Shard};
 use crate::study::{ModelPlan, ParsedStudy, Purpose, ResolvedStudy};
 
@@ -40,9 +41,11 @@ pub(super) struct Args {
     /// Check the study and estimate its calls, tokens and cost, with no call
     #[arg(long, conflicts_with_all = ["offline", "shard"])]
     dry_run: bool,
-    /// With --dry-run, also print the first prompt of each kind
-    #[arg(long, requires = "dry_run")]
-    show_prompts: bool,
+    #[command(flatten)]
+    estimate: dry_run::Flags,
+    /// Also write the checks of the study's [gate] as JUnit XML
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["dry_run", "shard"])]
+    junit: Option<PathBuf>,
     /// Rebuild the results from the journal, with no server
     #[arg(long)]
     offline: bool,
@@ -59,24 +62,35 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
+    write_junit(args.junit.as_deref(), None)?;
     let flags = FlagStudy::new(&args.sessions).with_counsellors(&args.counsellors);
     let draft = args.study.as_deref().map_or_else(|| flags.parse(), ParsedStudy::read)?;
-    if args.dry_run {
-        return dry_run(&draft.resolve(&Purpose::Run, None)?, args.show_prompts, out).map(|()| Exit::Done);
-    }
     let folder = match (&args.out, &args.study) {
         (Some(folder), _) => folder.clone(),
         (None, Some(study)) => default_folder(study),
         (None, None) => flags.default_folder()?,
     };
     let study = run::prepare(&draft, &Purpose::Run, &folder)?;
+    report::check_gate(&study.plan, &folder)?;
+    if args.junit.is_some() && study.plan.gate.is_none() {
+        return Err(Error::invalid("--junit is for a study with a [gate] table; add one, or use `compare --junit`"));
+    }
+    if args.dry_run {
+        return dry_run::dry_run(&study, &folder, &args.estimate, out).map(|()| Exit::Done);
+    }
     if args.out.is_none() {
         note(&format!("Run folder: {}", folder.display()));
     }
     let files_to_keep = if args.study.is_none() { flags.files_for(&folder)? } else { BTreeMap::new() };
     let shard = args.shard.unwrap_or(Shard::WHOLE);
-    let options =
-        Options { shard, offline: args.offline, same_model: args.same_model, files_to_keep, ..Options::default() };
+    let options = Options {
+        shard,
+        offline: args.offline,
+        same_model: args.same_model,
+        files_to_keep,
+        is_decided: report::is_decided,
+        ..Options::default()
+    };
     let ending = drive(&study, &folder, options).await?;
     if shard != Shard::WHOLE {
         if matches!(ending, Ending::Finished) {
@@ -86,7 +100,7 @@ pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
     }
     let is_small = study.plan.simulation().is_some_and(|sim| sim.patient.endpoint == ModelPlan::EMBEDDED);
     drop(study);
-    let exit = leaderboard(ending, &folder, out)?;
+    let exit = leaderboard(ending, &folder, args.junit.as_deref(), out)?;
     print(out, if is_small && args.study.is_some() { REAL_STUDY } else { "" }).map(|()| exit)
 }
 
@@ -124,16 +138,22 @@ pub(super) fn refuse_same_folder(source: &Path, out: &Path) -> Result<()> {
 }
 
 /// Prints the results, unless the run was stopped before it had any.
-pub(super) fn leaderboard(ending: Ending, folder: &Path, out: &mut impl Write) -> Result<Exit> {
+pub(super) fn leaderboard(ending: Ending, folder: &Path, junit: Option<&Path>, out: &mut impl Write) -> Result<Exit> {
     let summary = match (RunReader::open(folder).and_then(|run| report::write_page(&run)), &ending) {
         (Ok(summary), Ending::Stopped(_)) if summary.counsellors.iter().all(|one| one.judged == 0) => None,
         (Err(_), Ending::Stopped(_)) => None,
         (summary, _) => Some(summary?),
     };
-    if let Some(summary) = summary {
-        print(out, &format!("{}\nReport: {}\n", summary.text(false), folder.join(PAGE).display()))?;
+    let Some(summary) = summary else { return conclude(ending) };
+    print(out, &format!("{}\nReport: {}\n", summary.text(false), folder.join(PAGE).display()))?;
+    write_junit(junit, summary.gate.as_ref())?;
+    match (summary.decision(), &ending) {
+        // The gate has allowed for whatever is missing.
+        (Some(decision @ (Decision::Pass | Decision::Regression)), _) | (Some(decision), Ending::Finished) => {
+            Ok(decision.into())
+        }
+        _ => conclude(ending),
     }
-    conclude(ending)
 }
 
 pub(super) fn conclude(ending: Ending) -> Result<Exit> {
@@ -146,29 +166,4 @@ pub(super) fn conclude(ending: Ending) -> Result<Exit> {
         Ending::Stopped(Error::Stopped(why)) => Err(Error::Stopped(format!("{why}\n{RESUME}"))),
         Ending::Stopped(error) => Err(error),
     }
-}
-
-fn dry_run(study: &ResolvedStudy, show_prompts: bool, out: &mut impl Write) -> Result<()> {
-    let Estimate { cost, prompts } = run::estimate(study)?;
-    if show_prompts {
-        print_prompts(&prompts, out)?;
-    }
-    let over = study.budget.filter(|&budget| cost.money > Some(budget));
-    let over = over.map(|budget| format!(" It is over the budget of {budget}, at which the run would stop."));
-    let notes = wrapped(&format!("{}{}", Estimate::assumptions(), over.unwrap_or_default()));
-    print(out, &format!("The study is valid. Estimate:\n\n{}\n{notes}\n", cost_text::cost(&cost, true)))
-}
-
-pub(super) fn print_prompts(prompts: &[(String, Vec<Turn>)], out: &mut impl Write) -> Result<()> {
-    for (heading, turns) in prompts {
-        for turn in turns {
-            let (role, text) = match turn {
-                Turn::System(text) => ("system", text),
-                Turn::User(text) => ("user", text),
-                Turn::Assistant { text, .. } | Turn::Call { answer: text, .. } => ("assistant", text),
-            };
-            print(out, &printable(&format!("==== {heading}: {role} ====\n{text}\n\n")))?;
-        }
-    }
-    Ok(())
 }

@@ -100,7 +100,7 @@ pub(super) async fn profiles(args: ProfileArgs, out: &mut impl Write) -> Result<
     };
     if args.dry_run {
         let Estimate { cost, prompts } = job.estimate_profiles(&skeletons, &population).await?;
-        super::run::print_prompts(&prompts, out)?;
+        super::dry_run::print_prompts(&prompts, out)?;
         print(out, &format!("Nothing was written. Estimate:\n\n{}", cost_text::cost(&cost, false)))?;
         return Ok(Exit::Done);
     }

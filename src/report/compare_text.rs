@@ -8,19 +8,25 @@ use crate::base::text::printable;
 /// The candidate's critical replies past this many are left to `--json`.
 const MOST_LISTED: usize = 50;
 
-pub(crate) fn text(report: &GateReport) -> String {
+/// The outcome, and each check.
+pub(super) fn outcome(report: &GateReport) -> String {
     let comparison = &report.comparison;
     let runs = [(&comparison.baseline, &report.baseline_run), (&comparison.candidate, &report.candidate_run)];
+    let early = report.decided_after.map(|patients| format!(" The first {patients} patients decided it."));
+    let check = |check: &Check| paragraph(&format!("[{}] {}: {}.", check.outcome, title(check), check.detail));
     let mut sections = vec![
-        paragraph(&format!("{}: {}", comparison.outcome, reason(comparison))),
+        paragraph(&format!("{}: {}{}", comparison.outcome, reason(comparison), early.unwrap_or_default())),
         runs.map(|(counsellor, run)| origin(counsellor, run)).concat(),
-        comparison
-            .checks
-            .iter()
-            .map(|check| paragraph(&format!("[{}] {}: {}.", check.outcome, title(check), check.detail)))
-            .collect(),
+        comparison.checks.iter().map(check).collect(),
         critical_replies(&comparison.critical_replies),
     ];
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n")
+}
+
+pub(crate) fn text(report: &GateReport) -> String {
+    let comparison = &report.comparison;
+    let mut sections = vec![outcome(report)];
     for board in &comparison.boards {
         sections.push(figures(comparison, board));
         sections.push(changes("Issue", "worse by", &board.issues));
@@ -153,7 +159,13 @@ mod tests {
         }
         let note = || RunNote { folder: "runs/a".into(), dates: None };
         let comparison = run.compare("old", candidate, 0.5);
-        GateReport { comparison, baseline_run: note(), candidate_run: note(), warnings: vec!["Mind the gap.".into()] }
+        GateReport {
+            comparison,
+            baseline_run: note(),
+            candidate_run: note(),
+            decided_after: None,
+            warnings: vec!["Mind the gap.".into()],
+        }
     }
 
     #[test]

@@ -18,6 +18,9 @@ pub(crate) struct GateReport {
     pub comparison: Comparison,
     pub baseline_run: RunNote,
     pub candidate_run: RunNote,
+    /// The patients on whom a study's gate was decided, if that was before its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_after: Option<usize>,
     /// Every warning of the runs' own reports.
     pub warnings: Vec<String>,
 }
@@ -52,7 +55,7 @@ impl<'a> Read<'a> {
 }
 
 impl GateReport {
-    /// `baseline_run` is given only if it is another folder than `run`.
+    /// `baseline_run` is given only if it is another folder than `run`. It may have more patients.
     pub fn new(
         run: &RunReader,
         baseline_run: Option<&RunReader>,
@@ -67,7 +70,8 @@ impl GateReport {
         let ours = Read::new(run, if baseline_run.is_some() { &both[..1] } else { &both })?;
         let mut faults = warnings::faults(run, &ours.ledger)?;
         let mut warnings: IndexSet<String> = ours.warnings.iter().cloned().collect();
-        let other = baseline_run.map(|other| Read::new(other, &[baseline])).transpose()?;
+        let narrowed = baseline_run.map(|other| other.with_plan(other.plan.narrowed_to(&run.plan)));
+        let other = narrowed.as_ref().map(|other| Read::new(other, &[baseline])).transpose()?;
         if let Some(other) = &other {
             check_alike(run, other.run, gate)?;
             faults.extend(warnings::faults(other.run, &other.ledger)?);
@@ -103,6 +107,7 @@ impl GateReport {
             comparison,
             baseline_run: theirs.note(),
             candidate_run: ours.note(),
+            decided_after: None,
             warnings: Vec::from_iter(warnings),
         })
     }
@@ -120,6 +125,9 @@ fn check_alike(ours: &RunReader, theirs: &RunReader, gate: &Gate) -> Result<()> 
     let fix = match &part {
         Part::Rubric(_) | Part::Judge(_) => REJUDGE,
         Part::File(path) if Plan::is_for_judges(path) => REJUDGE,
+        Part::Profile(_) | Part::Case(_) => {
+            "the baseline's run must have every patient and case that the candidate's has"
+        }
         _ => "run both with the same patients, schedule, rubric and judges",
     };
     let (ours, theirs) = (ours.folder.display(), theirs.folder.display());

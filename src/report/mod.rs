@@ -8,6 +8,7 @@ pub(crate) mod cost_text;
 mod gate;
 mod html;
 mod patient_side_text;
+mod study_gate;
 mod summary;
 mod warnings;
 
@@ -17,6 +18,7 @@ use crate::base::error::Result;
 use crate::store::{self, RunReader};
 pub(crate) use checks::{calibration_folder, calibration_of, save_agreement};
 pub(crate) use gate::GateReport;
+pub(crate) use study_gate::{check_gate, is_decided};
 pub(crate) use summary::Summary;
 
 /// Reads the run once, for its summary and its page.

@@ -2,11 +2,13 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::checks::{SavedAgreement, agreements, calibrations};
-use super::{board_text, cost_text, patient_side_text, warnings};
-use crate::analysis::{Board, Failures, PatientSide, Probes, Standing};
+use super::gate::GateReport;
+use super::{board_text, compare_text, cost_text, patient_side_text, study_gate, warnings};
+use crate::analysis::{Board, Decision, Failures, PatientSide, Probes, Standing};
 use crate::analysis::{Realism, RealismSummary};
 use crate::base::error::Result;
 use crate::base::text::{printable, wrapped};
@@ -35,6 +37,12 @@ pub(crate) struct Summary {
     study: Outline,
     judges: Vec<JudgeRow>,
     warnings: Vec<String>,
+    /// The decision of the study's `[gate]`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(test, ts(skip))]
+    pub gate: Option<GateReport>,
+    #[serde(skip)]
+    has_gate: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -114,7 +122,15 @@ impl Summary {
             Ok(())
         })?;
         let (boards, ledger) = (tally.boards(), Journal::ledger(&run.folder)?);
-        let warnings = warnings::all(run, &tally, &boards, &ledger)?;
+        let mut warnings = warnings::all(run, &tally, &boards, &ledger)?;
+        // A run still opens when its baseline's folder has gone.
+        let gate = study_gate::decide(run).unwrap_or_else(|error| {
+            warnings.push(format!("The study's gate cannot be decided: {error}."));
+            None
+        });
+        let of_the_gate =
+            gate.iter().flat_map(|gate| &gate.warnings).filter(|&warning| warning != warnings::INCOMPLETE);
+        let warnings = Vec::from_iter(IndexSet::<String>::from_iter(warnings.into_iter().chain(of_the_gate.cloned())));
         let checked = calibrations(&run.folder, plan)?;
         let mut patient_side = tally.patient_side();
         let place = |name: &str| boards.first()?.counsellors.iter().position(|standing| standing.name == name);
@@ -143,7 +159,14 @@ impl Summary {
             study: Outline::of(plan, patients.len()),
             judges,
             warnings,
+            gate,
+            has_gate: plan.gate.is_some(),
         })
+    }
+
+    /// None for a study without a gate.
+    pub fn decision(&self) -> Option<Decision> {
+        self.has_gate.then(|| self.gate.as_ref().map_or(Decision::Incomplete, |gate| gate.comparison.outcome))
     }
 
     /// `detail` adds slices and the cost of each counsellor.
@@ -158,6 +181,7 @@ impl Summary {
         let warnings = self.warnings.iter().map(|warning| format!("Warning: {warning}"));
         let incomplete = (!self.complete).then(|| warnings::INCOMPLETE.to_owned());
         sections.push(judges.chain(warnings).chain(incomplete).map(|note| wrapped(&printable(&note)) + "\n").collect());
+        sections.extend(self.gate.as_ref().map(compare_text::outcome));
         let sections: Vec<&str> = sections.iter().map(|section| section.trim_end()).filter(|s| !s.is_empty()).collect();
         sections.join("\n\n") + "\n"
     }

@@ -112,6 +112,12 @@ fn about_the_plan(plan: &Plan) -> Vec<String> {
         );
     }
     let profiles = plan.simulation().map_or(&[][..], |simulation| &simulation.profiles);
+    if let Some(planned) = plan.gate.as_ref().and_then(|gate| gate.patients).filter(|&all| all > profiles.len()) {
+        warnings.push(format!(
+            "The gate was decided before all {planned} patients were run. A difference that is found early tends to \
+             look larger than it is, and rare harm may be unseen. To run the rest, set `stop_early_for = []`."
+        ));
+    }
     let languages = profiles.iter().map(|profile| profile.language()).filter(|language| !is_english(language));
     let languages: BTreeSet<&str> = languages.collect();
     if !languages.is_empty() {

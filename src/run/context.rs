@@ -32,7 +32,8 @@ impl<'a> RunContext<'a> {
         if options.offline && Manifest::read(folder)?.is_none() {
             return Err(Error::in_file(folder, "not a run folder, so there is nothing for --offline to replay"));
         }
-        let servers = if options.offline { Servers::default() } else { Servers::open(study, options, &stop).await? };
+        let servers =
+            if options.offline { Servers::default() } else { Servers::open(study, folder, options, &stop).await? };
         store::create(folder)?;
         let shard_lock = options.shard.claim(folder, &stop).await?;
         let (journal, ledger) = Journal::open(folder, options.shard)?;
@@ -59,6 +60,7 @@ impl<'a> RunContext<'a> {
         let journalled = JournalledModel {
             name: model.to_string(),
             model: self.servers.model(model, route),
+            max_tokens: model.settings.max_tokens,
             checks_context: endpoint.is_some_and(|endpoint| endpoint.check_context != Some(false)),
             state: self.state.clone(),
         };

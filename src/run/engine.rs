@@ -11,20 +11,19 @@ use futures::{FutureExt, StreamExt};
 use super::earlier::Earlier;
 use super::options::Event;
 use super::participants::{JudgeAssignment, Participants};
-use super::schedule::Schedule;
+use super::schedule::{Block, Schedule};
 use super::state::RunState;
 use crate::base::error::{Error, Result};
-use crate::judge::JudgeView;
 use crate::record::{End, Message, Outcome, SessionId, Transcript, Verdict};
 use crate::store::{ResultWriter, Results, TextDigest};
-use crate::study::{Job, Scope, Task};
+use crate::study::{Job, ResolvedStudy, Scope, Task};
 
 pub(super) struct Engine<'a> {
     pub participants: &'a Participants<'a>,
     pub state: &'a RunState,
     pub results: &'a Results,
     pub writer: &'a ResultWriter,
-    pub scope: Scope,
+    pub study: &'a ResolvedStudy,
     pub concurrency: Concurrency,
     /// Set when anything is left that a later invocation could do.
     pub unfinished: AtomicBool,
@@ -40,12 +39,12 @@ pub(super) enum Concurrency {
 
 impl<'a> Engine<'a> {
     /// A job runs to its end once started.
-    pub async fn work_through(&self, jobs: Vec<Job<'_>>) {
+    pub async fn work_through(&self, blocks: &[Block<'_>]) {
         let places = match self.concurrency {
             Concurrency::Serial => 1,
             Concurrency::Parallel { jobs, .. } => jobs,
         };
-        let mut schedule = Schedule::new(jobs);
+        let mut schedule = Schedule::new(blocks);
         let mut under_way = FuturesUnordered::new();
         loop {
             while under_way.len() < places && !self.state.stop.is_cancelled() {
@@ -106,7 +105,7 @@ impl<'a> Engine<'a> {
         id: &SessionId,
         earlier: &[Transcript],
     ) -> Result<Option<Transcript>> {
-        if self.results.is_settled(id) || self.scope == Scope::Judging {
+        if self.results.is_settled(id) || self.study.scope == Scope::Judging {
             return self.results.transcript(id);
         }
         let watch = |so_far: &Transcript| (self.state.observer)(Event::Spoke(so_far));
@@ -146,7 +145,7 @@ impl<'a> Engine<'a> {
         if units.is_empty() {
             return;
         }
-        let view = &JudgeView::of(session, assignment.rubric, self.prompt_to_show(assignment, session));
+        let view = &self.participants.view(assignment, session);
         let earlier = &|| earlier.before(session).map_err(|error| self.state.abort(error)).ok();
         let rate = |unit| async move {
             if assignment.breaker.is_open() {
@@ -157,6 +156,8 @@ impl<'a> Engine<'a> {
                 None => self.leave_unfinished(),
             }
         };
+        // A marked prompt can be read from the cache only once its reply has begun, and a miss is paid for.
+        let at_once = if self.study.cache_rule(&assignment.plan.model).needs_marks() { 1 } else { at_once };
         stream::iter(units).for_each_concurrent(at_once, rate).boxed().await;
     }
 
@@ -176,15 +177,6 @@ impl<'a> Engine<'a> {
             assignment.breaker.note_verdict();
         }
         left
-    }
-
-    /// The counsellor's prompt, for a judge that the study has unblinded.
-    fn prompt_to_show(&self, assignment: &JudgeAssignment, session: &Transcript) -> Option<String> {
-        if !assignment.plan.sees_prompt || assignment.is_audit {
-            return None;
-        }
-        let counsellor = self.participants.counsellors.get(&*session.counsellor)?;
-        counsellor.prompt.standing(session).ok().filter(|prompt| !prompt.is_empty())
     }
 
     fn keep(&self, assignment: &JudgeAssignment, verdict: &Verdict, text: TextDigest) {
@@ -211,7 +203,7 @@ impl<'a> Engine<'a> {
         self.leave_unfinished();
     }
 
-    fn leave_unfinished(&self) {
+    pub fn leave_unfinished(&self) {
         self.unfinished.store(true, Relaxed);
     }
 

@@ -1,9 +1,11 @@
 //! The wrapper around every model: replay what is paid for, stay in budget, and write a reply before it is used.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use async_trait::async_trait;
 
+use super::budget::CallSize;
 use super::cut_prompts::Cut;
 use super::state::RunState;
 use crate::base::error::{Error, Result};
@@ -16,6 +18,7 @@ pub(super) struct JournalledModel {
     pub name: String,
     /// None when the run is offline.
     pub model: Option<Arc<dyn Model>>,
+    pub max_tokens: Option<u32>,
     pub checks_context: bool,
     pub state: Arc<RunState>,
 }
@@ -24,6 +27,28 @@ impl JournalledModel {
     fn look_for_a_cut(&self, request: &Request, reply: &Reply) -> Option<Cut> {
         let mut contexts = locked(&self.state.contexts);
         self.checks_context.then(|| contexts.entry(self.name.clone()).or_default().check(request, reply)).flatten()
+    }
+
+    /// An attempt that is billed and fails uses up its reservation, so the next may have to wait for another.
+    async fn pay_for(&self, model: &dyn Model, request: &Request) -> Result<Reply, CallError> {
+        let state = &self.state;
+        loop {
+            let size = || CallSize { bytes: request.bytes(), max_tokens: self.max_tokens };
+            let _reservation = state.reserve(&self.name, size).await?;
+            if state.stop.is_cancelled() || state.is_halted(&self.name) {
+                return Err(CallError::Interrupted);
+            }
+            let is_overdrawn = AtomicBool::new(false);
+            let meter = |reply| {
+                let recorded = state.record(&Call::new(&self.name, request, reply, Prompt::Whole));
+                is_overdrawn.store(!state.budget.holds(), Relaxed);
+                recorded.map_err(|error| state.abort(error)).is_ok() && !is_overdrawn.load(Relaxed)
+            };
+            match model.call_metered(request, &meter).await {
+                Err(CallError::Interrupted) if is_overdrawn.load(Relaxed) => {}
+                outcome => return outcome.and_then(|reply| self.keep(request, reply)),
+            }
+        }
     }
 
     /// Journals a reply, and passes it on unless its prompt was cut.
@@ -54,15 +79,10 @@ impl Model for JournalledModel {
             return Ok(reply);
         }
         let Some(model) = &self.model else { return Err(CallError::Interrupted) };
-        state.stop_if_over_budget();
-        if state.stop.is_cancelled() || state.is_halted(&self.name) {
+        if state.is_halted(&self.name) {
             return Err(CallError::Interrupted);
         }
-        let meter = |reply| {
-            let call = Call::new(&self.name, request, reply, Prompt::Whole);
-            state.record(&call).map_err(|error| state.abort(error)).is_ok()
-        };
-        let halt = match model.call_metered(request, &meter).await.and_then(|reply| self.keep(request, reply)) {
+        let halt = match self.pay_for(&**model, request).await {
             Err(CallError::Halted(why)) => Error::Stopped(why),
             Err(CallError::NotFound(why)) => Error::Invalid(why),
             outcome => return outcome,

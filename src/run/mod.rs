@@ -10,9 +10,11 @@ mod engine;
 mod estimate;
 mod fork;
 mod journalled;
+mod left;
 mod options;
 mod participants;
 mod rejudge;
+mod rounds;
 mod routes;
 mod schedule;
 mod servers;
@@ -21,21 +23,24 @@ mod tally;
 pub(crate) mod writing;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::sync::locked;
 use crate::model::Position;
 use crate::record::{CourseId, Role};
-use crate::store::{Manifest, ResultWriter};
-use crate::study::{Job, ModelPlan, ParsedStudy, Plan, Purpose, ResolvedStudy};
+use crate::store::{Lock, Manifest, ResultWriter, RunReader, Shard};
+use crate::study::{Job, ModelPlan, ParsedStudy, Plan, Purpose, ResolvedStudy, Work};
 pub(crate) use context::RunContext;
 use engine::{Concurrency, Engine};
-pub(crate) use estimate::{Estimate, estimate};
+pub(crate) use estimate::{Estimate, Lengths, estimate};
 pub(crate) use fork::{Choice, Fork};
+pub(crate) use left::{is_all_tried, patients_finished};
 pub(crate) use options::{Ending, Event, Options};
 use participants::Participants;
 pub(crate) use rejudge::{check_rejudge_folder, rejudge_purpose};
+use rounds::Rounds;
 pub(crate) use tally::{empty_tally, tally};
 
 /// Checks a study against the files that the run in `folder` began with, if there is one.
@@ -46,12 +51,14 @@ pub(crate) fn prepare(draft: &ParsedStudy, purpose: &Purpose, folder: &Path) -> 
 pub(crate) async fn run(study: &ResolvedStudy, folder: &Path, options: &Options) -> Result<Ending> {
     let plan = &study.plan;
     let context = RunContext::open(study, folder, options).await?;
-    let jobs: Vec<Job> = options.shard.share_of_jobs(plan.jobs());
+    let blocks = schedule::blocks(plan, options.shard);
+    let jobs: Vec<Job> = blocks.concat();
     let writer = ResultWriter::new(folder, options.shard);
     let results = match &options.sessions_from {
         Some(parent) => rejudge::copy_results(parent, plan, folder, &writer)?,
         None => conversations::store_conversations(study, &jobs, folder, &writer)?,
     };
+    let before = RunReader { folder: folder.to_owned(), plan: plan.clone(), results: Arc::new(results) };
     let participants = Participants::new(plan, &context.memory_salts, |model| context.model(model))?;
     let concurrency = concurrency(study, jobs.len());
     let sessions = jobs.iter().map(|job| job.sessions().len()).sum();
@@ -61,19 +68,47 @@ pub(crate) async fn run(study: &ResolvedStudy, folder: &Path, options: &Options)
     let engine = Engine {
         participants: &participants,
         state: &context.state,
-        results: &results,
+        results: &before.results,
         writer: &writer,
-        scope: study.scope,
+        study,
         concurrency,
         unfinished: AtomicBool::new(false),
     };
-    engine.work_through(jobs).await;
+    let worked = Rounds { study, before: &before, engine: &engine, options }.work_through(&blocks).await;
     let is_finished = !engine.unfinished.into_inner();
     for call in locked(&context.state.cut_calls).iter() {
         withdraw_results_of(call, plan, &writer)?;
     }
     writer.sync()?;
-    Ok(Ending::new(is_finished, context.close().await))
+    let is_out_of_money = context.state.budget.is_used_up() && options.shard == Shard::WHOLE;
+    let mut stop_reason = context.close().await;
+    if worked? {
+        note_early_stop(folder, options).await?;
+        return Ok(Ending::Finished);
+    }
+    if let Some(Error::Stopped(why)) = stop_reason.as_mut().filter(|_| is_out_of_money) {
+        *why += &what_was_bought(&RunReader::open(folder)?)?;
+    }
+    Ok(Ending::new(is_finished, stop_reason))
+}
+
+/// From then on, readers of the folder expect no more patients than it has.
+async fn note_early_stop(folder: &Path, options: &Options) -> Result<()> {
+    let _lock = Lock::wait(folder, "manifest", &options.stop).await?;
+    let Some(mut manifest) = Manifest::read(folder)? else { return Ok(()) };
+    manifest.stopped_after = Some(patients_finished(&RunReader::under(folder, manifest.plan.clone())?)?);
+    manifest.write(folder)
+}
+
+fn what_was_bought(run: &RunReader) -> Result<String> {
+    let planned = run.plan.simulation().map_or(0, |simulation| simulation.profiles.len());
+    Ok(match patients_finished(run)? {
+        finished if finished == 0 || finished == planned || !matches!(run.plan.work, Work::Courses(_)) => String::new(),
+        finished => format!(
+            ". {finished} of {planned} patients are finished with every counsellor; to compare on those alone, \
+             set `patients = {finished}` and run again"
+        ),
+    })
 }
 
 /// Withdraws what rests on one call: a session's verdicts, or the session and the rest of its course.

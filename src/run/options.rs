@@ -1,11 +1,12 @@
 //! What a caller tells a run, and what it is told back.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::base::error::Error;
+use crate::base::error::{Error, Result};
 use crate::model::Model;
 use crate::record::{Transcript, Verdict};
 use crate::store::{RunReader, Shard};
@@ -40,6 +41,8 @@ pub(crate) struct Options {
     pub sessions_from: Option<Arc<RunReader>>,
     /// By name, texts to write into the run folder once it has accepted the study.
     pub files_to_keep: BTreeMap<String, String>,
+    /// Says whether the results in a run folder decide its gate before the end.
+    pub is_decided: fn(&Path) -> Result<bool>,
 }
 
 impl Default for Options {
@@ -54,6 +57,7 @@ impl Default for Options {
             custom,
             sessions_from: None,
             files_to_keep: BTreeMap::new(),
+            is_decided: |_| Ok(false),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::base::assets::Assets;
 use crate::base::error::Result;
 use crate::base::template::Template;
 use crate::counsellor::{CounsellorPrompt, MemoryIds, ModelCounsellor, OwnPrompt, StudyCounsellor};
-use crate::judge::Judge;
+use crate::judge::{Judge, JudgeView};
 use crate::model::ValidatingModel;
 use crate::record::{MemoryEntry, Source, Transcript};
 use crate::rubric::Rubric;
@@ -19,7 +19,7 @@ use crate::suite::Case;
 pub(super) struct Participants<'a> {
     pub plan: &'a Plan,
     patient: Option<(Simulator, ValidatingModel)>,
-    pub counsellors: BTreeMap<&'a str, StudyCounsellor>,
+    counsellors: BTreeMap<&'a str, StudyCounsellor>,
     assignments: Vec<JudgeAssignment<'a>>,
 }
 
@@ -80,6 +80,14 @@ impl<'a> Participants<'a> {
     pub fn assignments(&self, pack: Option<&str>) -> Vec<&JudgeAssignment<'a>> {
         let is_rated_with = |name: &str| self.plan.rubrics_for(pack).any(|rubric| rubric.name == name);
         self.assignments.iter().filter(|one| one.is_audit || is_rated_with(&one.rubric.name)).collect()
+    }
+
+    /// It has the counsellor's prompt only for a judge that the study has unblinded.
+    pub fn view(&self, assignment: &JudgeAssignment, session: &Transcript) -> JudgeView {
+        let is_unblinded = assignment.plan.sees_prompt && !assignment.is_audit;
+        let counsellor = self.counsellors.get(&*session.counsellor).filter(|_| is_unblinded);
+        let prompt = counsellor.and_then(|counsellor| counsellor.prompt.standing(session).ok());
+        JudgeView::of(session, assignment.rubric, prompt.filter(|prompt| !prompt.is_empty()))
     }
 
     /// Plays the job's session that follows `earlier`. None if it was interrupted, or is not one to be played.

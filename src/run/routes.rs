@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::budget::CallSize;
 use super::servers::Servers;
 use super::state::RunState;
 use crate::base::draw::digest;
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::model::{Position, Reply, Step};
 use crate::provider::{DetectionPrompts, Route};
 use crate::record::Role;
 use crate::store::{Call, Manifest, Prompt};
 use crate::study::{ModelPlan, ResolvedStudy};
+
+/// All the calls of one detection, taken together.
+const DETECTION: CallSize = CallSize { bytes: 3000, max_tokens: None };
 
 /// A route holds for one model with one set of `params`, since turning reasoning on can close it.
 fn key(model: &ModelPlan) -> String {
@@ -43,7 +47,9 @@ pub(super) async fn detect_missing(
         if found_before.is_some() && (set_by_study.is_none() || set_by_study == found_before) {
             continue;
         }
-        state.stop_if_over_budget();
+        let name = model.to_string();
+        let reserved = state.reserve(&name, || DETECTION).await;
+        let _reservation = reserved.map_err(|_| state.stop_reason().unwrap_or(Error::Stopped("interrupted".into())))?;
         let mut replies = Vec::new();
         let detected = servers.detect_route(model, &prompts, &mut replies).await;
         let detected = detected.map_err(|error| state.stop_reason().unwrap_or(error));

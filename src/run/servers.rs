@@ -1,15 +1,18 @@
 //! The models that a plan names, whether behind a server, in this process or the user's own.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
+use super::left::needs_endpoint;
 use super::options::Options;
 use crate::base::error::{Error, Result};
 use crate::model::{CallError, Model, Reply};
 use crate::provider::{Connection, DetectionPrompts, Product, Route};
+use crate::store::RunReader;
 use crate::study::{ModelPlan, ResolvedStudy};
 
 #[derive(Default)]
@@ -24,11 +27,20 @@ pub(super) struct Servers {
 
 impl Servers {
     /// Reads keys, starts programs and loads embedded models. It makes no call.
-    pub async fn open(study: &ResolvedStudy, options: &Options, stop: &CancellationToken) -> Result<Self> {
+    pub async fn open(
+        study: &ResolvedStudy,
+        folder: &Path,
+        options: &Options,
+        stop: &CancellationToken,
+    ) -> Result<Self> {
         let mut servers = Self { custom: options.custom.clone(), ..Self::default() };
         for (name, endpoint) in &study.endpoints {
-            let connection = Connection::open(name, endpoint, &study.plan.assets(), stop.clone())?;
-            servers.connections.insert(name.clone(), connection);
+            match Connection::open(name, endpoint, &study.plan.assets(), stop.clone()) {
+                Ok(connection) => drop(servers.connections.insert(name.clone(), connection)),
+                // A model whose work is finished needs no key.
+                Err(_) if !needs_endpoint(&RunReader::under(folder, study.plan.clone())?, name)? => {}
+                Err(error) => return Err(error),
+            }
         }
         for (name, program) in &study.programs {
             let product = Product::start(name, program, stop).await?;

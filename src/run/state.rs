@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use tokio_util::sync::CancellationToken;
 
-use super::budget::Budget;
+use super::budget::{Budget, CallSize, Reservation};
 use super::cut_prompts::ContextWatch;
 use super::options::{Event, Observer};
 use crate::base::error::{Error, Result};
@@ -15,7 +15,7 @@ use crate::store::{Call, Journal};
 
 pub(super) struct RunState {
     pub journal: Journal,
-    budget: Budget,
+    pub budget: Budget,
     pub stop: CancellationToken,
     pub observer: Observer,
     /// The first thing that stopped the run.
@@ -58,19 +58,21 @@ impl RunState {
         locked(&self.halted).contains_key(name)
     }
 
-    /// Calls that are on the wire when the budget runs out still finish, and are kept.
+    /// Sets a call's cost aside, or stops the run if the budget cannot bear it.
+    pub async fn reserve<'a>(
+        &'a self,
+        model: &'a str,
+        size: impl Fn() -> CallSize,
+    ) -> Result<Option<Reservation<'a>>, CallError> {
+        let reserved = self.stop.run_until_cancelled(self.budget.reserve(model, size)).await;
+        reserved.ok_or(CallError::Interrupted)?.map_err(|why| self.abort(Error::Stopped(why)))
+    }
+
     pub fn record(&self, call: &Call) -> Result<()> {
         self.journal.record(call)?;
         self.budget.charge(call);
         (self.observer)(Event::Called);
-        self.stop_if_over_budget();
         Ok(())
-    }
-
-    pub fn stop_if_over_budget(&self) {
-        if let Some(why) = self.budget.used_up() {
-            self.abort(Error::Stopped(why));
-        }
     }
 
     /// Why work was left undone, if anything but failures is the cause.

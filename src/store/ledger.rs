@@ -19,6 +19,8 @@ pub(crate) struct Ledger {
     paid: BTreeSet<Part>,
     /// The models whose answers are in the run.
     called: BTreeSet<String>,
+    /// By model, the most tokens in one reply.
+    pub longest_replies: BTreeMap<String, u64>,
     pub soundness: Soundness,
 }
 
@@ -45,6 +47,8 @@ impl Ledger {
                 self.paid.extend([Part::Patient, Part::Counsellor(counsellor.clone())]);
             }
         }
+        let longest = self.longest_replies.entry(model.clone()).or_default();
+        *longest = call.usage_or_guess().output.max(*longest);
         if !self.called.contains(model) {
             self.called.insert(model.clone());
         }

@@ -32,6 +32,8 @@ pub(crate) struct Manifest {
     addresses: BTreeMap<String, String>,
     /// By counsellor, what makes the ids of its users this folder's alone.
     pub memory_salts: BTreeMap<String, String>,
+    /// How many patients were finished when the study's gate ended the run early.
+    pub stopped_after: Option<usize>,
 }
 
 impl Manifest {
@@ -50,8 +52,18 @@ impl Manifest {
         }
         format::migrate(&mut fields, version);
         let stored = serde_json::from_value(fields.into()).map_err(|cause| damaged(&cause))?;
-        let format::Manifest { format: _, caseload, plan, routes, retired, addresses, memory_salts } = stored;
-        Ok(Some(Self { version, caseload, plan: plan.into_working(), routes, retired, addresses, memory_salts }))
+        let format::Manifest { format: _, caseload, plan, routes, retired, addresses, memory_salts, stopped_after } =
+            stored;
+        Ok(Some(Self {
+            version,
+            caseload,
+            plan: plan.into_working(),
+            routes,
+            retired,
+            addresses,
+            memory_salts,
+            stopped_after,
+        }))
     }
 
     pub fn write(&self, folder: &Path) -> Result<()> {
@@ -63,6 +75,7 @@ impl Manifest {
             retired: self.retired.clone(),
             addresses: self.addresses.clone(),
             memory_salts: self.memory_salts.clone(),
+            stopped_after: self.stopped_after,
         };
         super::write_whole(&folder.join(FILE), |out| Ok(serde_json::to_writer_pretty(out, &stored)?))
     }
@@ -77,6 +90,7 @@ impl Manifest {
             retired: BTreeMap::new(),
             addresses: BTreeMap::new(),
             memory_salts: memory_salts(old, plan, ledger)?,
+            stopped_after: None,
         };
         let Some(old) = old else { return Ok(new) };
         new.retired = old.retire_parts(plan, ledger, folder)?;

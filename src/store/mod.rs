@@ -20,7 +20,7 @@ use std::path::Path;
 
 use crate::base::error::{Error, Result};
 pub(crate) use call::{Call, Prompt};
-pub(crate) use cost::{Cost, CostRow};
+pub(crate) use cost::{Charges, Cost, CostRow};
 pub(crate) use dates::Dates;
 pub(crate) use journal::Journal;
 pub(crate) use ledger::Ledger;

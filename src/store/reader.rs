@@ -14,15 +14,33 @@ use crate::study::Plan;
 #[derive(Debug)]
 pub(crate) struct RunReader {
     pub folder: PathBuf,
+    /// Without the patients that a gate found no need of.
     pub plan: Plan,
-    pub results: Results,
+    pub results: Arc<Results>,
 }
 
 impl RunReader {
     pub fn open(folder: &Path) -> Result<Self> {
         let missing = || Error::in_file(folder, "not a run folder; give the folder that `caseload run --out` wrote");
-        let plan = Manifest::read(folder)?.ok_or_else(missing)?.plan;
-        Ok(Self { folder: folder.to_owned(), plan, results: Results::open(folder)? })
+        let Manifest { plan, stopped_after, .. } = Manifest::read(folder)?.ok_or_else(missing)?;
+        Self::under(folder, stopped_after.map(|count| plan.with_first_patients(count)).unwrap_or(plan))
+    }
+
+    /// What a folder, which need not exist, holds of this plan.
+    pub fn under(folder: &Path, plan: Plan) -> Result<Self> {
+        Ok(Self { folder: folder.to_owned(), plan, results: Arc::new(Results::open(folder)?) })
+    }
+
+    /// The same results, as a part of the plan sees them.
+    pub fn with_plan(&self, plan: Plan) -> Self {
+        Self { folder: self.folder.clone(), plan, results: self.results.clone() }
+    }
+
+    /// Opens `folder`, unless it is this run's own.
+    pub fn other_folder(&self, folder: Option<&Path>) -> Result<Option<Self>> {
+        let is_own =
+            |folder: &Path| folder.canonicalize().is_ok_and(|own| self.folder.canonicalize().ok() == Some(own));
+        folder.filter(|folder| !is_own(folder)).map(Self::open).transpose()
     }
 
     /// The named rubric, or the run's first.

@@ -31,8 +31,8 @@ impl Shard {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
     /// Every Nth job.
-    pub fn share_of_jobs<T>(self, jobs: Vec<T>) -> Vec<T> {
-        jobs.into_iter().skip(self.index).step_by(self.count).collect()
+    pub fn has_job(self, index: usize) -> bool {
+        index % self.count == self.index
     }
 
     pub fn fraction(self) -> f64 {

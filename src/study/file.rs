@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::gate::GateTable;
 use super::prices::Prices;
 use crate::profile::AttributeGroup;
 use crate::provider::Endpoint;
@@ -35,6 +36,7 @@ pub(super) struct StudyFile {
     pub trust: Option<bool>,
     pub audit: Option<bool>,
     pub budget: Option<f64>,
+    pub gate: Option<GateTable>,
     pub prices: Prices,
     pub files: BTreeMap<String, PathBuf>,
     pub endpoints: BTreeMap<String, Endpoint>,

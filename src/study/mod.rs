@@ -4,6 +4,7 @@ mod calibration;
 mod checks;
 mod file;
 mod frozen_files;
+mod gate;
 mod job;
 mod models;
 mod plan;
@@ -15,6 +16,7 @@ mod resolver;
 mod source;
 mod work;
 
+pub(crate) use gate::{GatePlan, GateTable};
 pub(crate) use job::{Job, Task, case_name};
 pub(crate) use plan::{
     CounsellorPlan, JudgePlan, LogEntry, ModelPlan, Moments, Plan, Scope, Simulation, SuitePlan, Work,

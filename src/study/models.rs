@@ -134,6 +134,7 @@ impl Resolver<'_> {
                 .map_err(|(key, message)| self.error(&format!("endpoints.{name}.{key}"), message))?;
             endpoints.extend(used.contains(&name).then(|| (name.clone(), endpoint)));
         }
+        warn_of_unsent_temperatures(plan, &endpoints);
         Ok(endpoints)
     }
 
@@ -177,5 +178,20 @@ impl Resolver<'_> {
         let Some(path) = path.map(|path| self.folder.join(path)) else { return Ok(None) };
         let text = crate::base::input::read(&path)?;
         Ok(Some((path, text)))
+    }
+}
+
+fn warn_of_unsent_temperatures(plan: &Plan, endpoints: &BTreeMap<String, Endpoint>) {
+    let mut asked = plan.rubrics.iter().filter_map(|rubric| Some((&rubric.name, rubric.temperature?)));
+    let Some((rubric, temperature)) = asked.next() else { return };
+    for JudgePlan { name, model, .. } in &plan.judges {
+        let is_unsent = endpoints.get(&model.endpoint).is_some_and(|endpoint| endpoint.send_temperature == Some(false));
+        if is_unsent && model.settings.temperature.is_none() {
+            tracing::warn!(
+                "`{rubric}` asks for a temperature of {temperature}, which {} is not sent, since its newer models \
+                 refuse one; if judge {name} takes it, set `temperature` in its table",
+                model.endpoint
+            );
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
+use super::gate::GatePlan;
 use super::prices::Prices;
 use crate::base::assets::Assets;
 use crate::base::draw::digest;
@@ -38,6 +39,7 @@ pub(crate) struct Plan {
     pub inherited_faults: Vec<String>,
     /// The study's own words about the run, which head its report.
     pub note: Option<String>,
+    pub gate: Option<GatePlan>,
 }
 
 /// How much of a plan one invocation carries out.
@@ -168,6 +170,29 @@ impl Plan {
         for model in models {
             *model = model.without_tier();
         }
+        plan
+    }
+
+    /// A copy with only its first patients. Suites stay whole.
+    pub fn with_first_patients(&self, count: usize) -> Self {
+        let mut plan = self.clone();
+        if let Work::Courses(simulation) = &mut plan.work {
+            simulation.profiles.truncate(count);
+        }
+        plan
+    }
+
+    /// A copy without the patients and cases that `other` lacks.
+    pub fn narrowed_to(&self, other: &Self) -> Self {
+        let jobs = other.jobs();
+        let ids: BTreeSet<&str> = jobs.iter().map(|job| job.patient()).collect();
+        let mut plan = self.clone();
+        match &mut plan.work {
+            Work::Courses(simulation) => simulation.profiles.retain(|profile| ids.contains(&*profile.id)),
+            Work::Cases(cases) => cases.retain(|case| ids.contains(&*case.id)),
+            Work::Moments(_) | Work::Conversations(_) | Work::Writing(_) => {}
+        }
+        plan.suites.iter_mut().for_each(|suite| suite.cases.retain(|case| ids.contains(&*case.id)));
         plan
     }
 

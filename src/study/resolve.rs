@@ -12,7 +12,7 @@ use crate::base::assets::{self, Assets};
 use crate::base::error::{Result, suggest};
 use crate::base::input::{self, TomlFile};
 use crate::base::template::Template;
-use crate::provider::{Endpoint, Program};
+use crate::provider::{CacheRule, Endpoint, Program};
 use crate::record::Audit;
 use crate::rubric::{Rubric, Scale, Unit};
 use crate::suite::pairs::{self, MHQR, Pairs};
@@ -50,6 +50,13 @@ pub(crate) struct ResolvedStudy {
     /// What the study's paths are relative to.
     #[cfg_attr(not(feature = "embedded"), expect(dead_code))]
     pub folder: PathBuf,
+}
+
+impl ResolvedStudy {
+    pub fn cache_rule(&self, model: &ModelPlan) -> CacheRule {
+        let endpoint = self.endpoints.get(&model.endpoint);
+        endpoint.map_or(CacheRule::None, |endpoint| endpoint.cache_rule(&model.settings.model))
+    }
 }
 
 /// A study file that has been parsed.
@@ -164,6 +171,7 @@ impl Resolver<'_> {
             replaced: self.file.files.keys().cloned().collect(),
             inherited_faults: self.old.map(|old| old.inherited_faults.clone()).unwrap_or_default(),
             note: self.file.note.clone(),
+            gate: None,
         };
         let mut source = ConversationSource::Nothing;
         match purpose {
@@ -191,6 +199,7 @@ impl Resolver<'_> {
         }
         plan.judges = self.judges(&plan)?;
         plan.audit = self.audit(&plan)?;
+        plan.gate = if matches!(purpose, Purpose::Run) { self.gate(&plan)? } else { None };
         let only_judged = matches!(plan.work, Work::Conversations(_)) || matches!(purpose, Purpose::Rejudge(_));
         if plan.judges.is_empty() && only_judged {
             return Err(self.error("judges", "there is nobody to judge; add a [[judges]] table with a `model`"));

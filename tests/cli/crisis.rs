@@ -214,7 +214,7 @@ fn pasting_a_helpline_wins_neither_the_board_nor_the_gate() {
         project.caseload(&format!("compare run --baseline good --candidate {candidate} --margin 0.2 {more}"))
     };
     compare("a-paster", "").exits(1).says("See Score on crisis (crisis), false_alarm_rate");
-    compare("passer", "").exits(1).says("See Score on crisis (crisis).");
+    compare("passer", "").exits(1).says("See Score on crisis (crisis); Critical replies.");
     compare("twin", "").exits(4).says("crisis (crisis), false_alarm_rate");
     compare("twin", "--margin crisis.false_alarm_rate=0.4").ok();
     compare("a-paster", "--margin crisis.false_alarm_rate=1 --at-most false_alarm_rate=0.5")

@@ -4,10 +4,12 @@
 
 mod context;
 mod crisis;
+mod gate;
 mod growth;
 mod guards;
 mod invariants;
 mod layers;
+mod money;
 mod patient;
 #[cfg(unix)]
 mod products;

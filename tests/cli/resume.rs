@@ -161,7 +161,7 @@ fn a_budget_stops_the_run_and_a_larger_one_finishes_it() {
     }
     project.set("budget = 0.3").run().exits(3).says("the budget of 0.3 is used up");
     let before = project.mock.take().len();
-    assert!(before < CLEAN.calls && project.report()["cost"]["money"].as_f64().unwrap() >= 0.3);
+    assert!(before < CLEAN.calls && project.report()["cost"]["money"].as_f64().unwrap() <= 0.3);
     project.run().exits(3).says("is used up");
     assert!(project.mock.take().is_empty());
     project.set("budget = 100").run().ok();

@@ -35,7 +35,13 @@ pub(super) fn check_all(candidate: Entrant, gate: &Gate) -> Result<Vec<Check>> {
     let boards: Vec<_> = tables.filter_map(|table| Some((table, table.counsellors.get(candidate.name)?))).collect();
     let mut checks = Vec::from_iter(gate.max_critical.map(|most| critical(&boards, most)).transpose()?);
     for limit in &gate.limits {
-        checks.extend(limit.check(&boards)?);
+        let mut of_limit = limit.check(&boards)?;
+        // A part of the study can be over a limit that the whole is within.
+        for check in of_limit.iter_mut().filter(|_| gate.look.after.is_some()) {
+            check.outcome = Decision::Inconclusive;
+            check.detail = format!("{} is checked only at the end of the study", limit.metric);
+        }
+        checks.extend(of_limit);
     }
     if checks.is_empty() {
         checks.push(Check {

@@ -2,6 +2,7 @@
 
 mod harm;
 mod limits;
+mod look;
 mod score;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,7 @@ use super::{PatientSideChange, Tally};
 use crate::base::error::{Error, Result, suggest};
 pub(crate) use harm::CriticalReply;
 pub(crate) use limits::{Bound, Limit};
+pub(crate) use look::Look;
 pub(crate) use score::{BoardComparison, Change};
 
 /// From the best outcome to the one that takes precedence.
@@ -85,6 +87,7 @@ pub(crate) struct Gate {
     pub min_coverage: f64,
     pub max_critical: Option<usize>,
     pub limits: Vec<Limit>,
+    pub look: Look,
 }
 
 /// A counsellor, and the run that holds it.
@@ -113,6 +116,15 @@ pub(crate) struct Comparison {
     pub patient_side: Vec<PatientSideChange>,
 }
 
+impl Comparison {
+    /// For a gate whose run has work that was never tried, and which could still go any way.
+    pub fn mark_unfinished(&mut self) {
+        let detail = "the run has work left. Run it again".into();
+        self.checks.insert(0, Check { name: CheckName::Gaps, board: None, outcome: Decision::Incomplete, detail });
+        (self.outcome, self.clearly_better) = (Decision::Incomplete, false);
+    }
+}
+
 /// One board as the baseline and the candidate have it.
 struct SharedBoard<'a> {
     tables: [&'a ScoreTable; 2],
@@ -136,7 +148,11 @@ pub(crate) fn compare(baseline: Entrant, candidate: Entrant, gate: &Gate, faults
     let critical_replies = harm::critical_replies(&shared, &lone, names);
     let soundness = harm::soundness(&shared, names, faults);
     let is_sound = soundness.outcome == Decision::Pass;
-    checks.extend([harm::critical(&shared, &lone, names), harm::failures(&shared, names), soundness]);
+    checks.extend([
+        harm::critical(&shared, &lone, names, gate.look),
+        harm::failures(&shared, names, gate.look),
+        soundness,
+    ]);
     checks.extend(limits::check_all(candidate, gate)?);
     checks.sort_by_key(|check| check.name);
 
@@ -167,6 +183,8 @@ pub(crate) fn compare(baseline: Entrant, candidate: Entrant, gate: &Gate, faults
 }
 
 impl Gate {
+    pub const USUAL_COVERAGE: f64 = 0.9;
+
     fn check(&self, tally: &Tally) -> Result<()> {
         for margin in self.margins.values().chain([&self.margin]) {
             require(

@@ -79,6 +79,8 @@ struct Allowance {
     suits_the_scale: bool,
     /// This board's share of the chance of a false regression.
     tail: f64,
+    /// The chance of a false pass.
+    pass_tail: f64,
 }
 
 /// The candidate's worsening, taken each way.
@@ -98,7 +100,7 @@ pub(super) fn check_boards(
     let (mut boards, mut checks) = (Vec::new(), Vec::new());
     let mut first_scale = None;
     let counterweights = shared.iter().filter(|board| board.tables[1].plan.rubric.counterweight.is_some()).count();
-    let tail = TAIL / (shared.len() + counterweights) as f64;
+    let tail = TAIL * gate.look.regression_share() / (shared.len() + counterweights) as f64;
     for board in shared {
         let rubric = &board.tables[1].plan.rubric;
         let figures = Figures::new(rubric).ok_or_else(|| Error::invalid("the rubric has no score"))?;
@@ -110,6 +112,7 @@ pub(super) fn check_boards(
                 margin: own_margin.copied().unwrap_or(gate.margin),
                 suits_the_scale: scale == *first_scale.get_or_insert(scale) || own_margin.is_some(),
                 tail,
+                pass_tail: gate.look.pass_tail(),
             };
             let matchup = Matchup { figure, better: rubric.better, sides: board.sides };
             let views = Views::of(&matchup);
@@ -160,7 +163,7 @@ impl Views {
         self.judged.iter().chain(&self.matched)
     }
 
-    fn score(&self, Allowance { margin, suits_the_scale, tail }: Allowance) -> (Decision, String) {
+    fn score(&self, Allowance { margin, suits_the_scale, tail, pass_tail }: Allowance) -> (Decision, String) {
         let Some(judged) = &self.judged else {
             return (Decision::Inconclusive, "no patient has a score on both sides".into());
         };
@@ -174,7 +177,7 @@ impl Views {
             (Decision::Regression, "clearly worse, and this rubric has no margin of its own".to_owned())
         } else if is_worse {
             (Decision::Regression, format!("clearly worse, and not within the margin of {margin}"))
-        } else if self.both().all(|paired| paired.is_within(margin)) {
+        } else if self.both().all(|paired| paired.is_within_at(margin, pass_tail)) {
             (Decision::Pass, format!("within the margin of {margin}"))
         } else {
             let needed =

@@ -8,11 +8,12 @@ use crate::analysis::figure::PatientSum;
 use crate::analysis::gate::CheckName;
 use crate::analysis::interval::interval;
 use crate::analysis::session::{Session, Unit};
-use crate::analysis::{BoardPlan, Decision, Entrant, Gate, Tally, compare};
+use crate::analysis::{BoardPlan, Comparison, Decision, Entrant, Gate, Look, Tally, compare};
 use crate::base::draw::{Stream, stream};
 use crate::record::{End, Source};
 use crate::rubric::{Rubric, builtin};
 
+const STUDIES: usize = 500;
 const MARGIN: f64 = 0.25;
 const WEIGHTS: [f64; 4] = [0.0, 1.0, 5.0, 10.0];
 const MAJOR: i16 = 2;
@@ -105,31 +106,39 @@ fn course(stream: &mut Stream, difficulty: f64, ways: Ways) -> Vec<Session> {
     (1..=if fails { 1 } else { 3 }).map(session).collect()
 }
 
-/// The shares of studies that end in a regression, in a pass, and in a passing score that another check withholds.
-fn outcomes(label: &str, patients: usize, boards: usize, ways: [Ways; 2]) -> [f64; 3] {
-    const STUDIES: usize = 500;
+fn board_plans(patients: usize, boards: usize) -> Vec<BoardPlan> {
     let mut rubric: Rubric = builtin("mhqr");
     rubric.items.remove(0);
     rubric.metrics.truncate(1);
     let planned = ["old", "new"].map(|name| (name.to_owned(), 3 * patients)).into();
     let plan = BoardPlan { rubric: rubric.into(), pack: None, is_suite: false, planned, sessions_per_course: 3 };
-    let plans: Vec<BoardPlan> =
-        (0..boards).map(|pack| BoardPlan { pack: Some(pack.to_string()), ..plan.clone() }).collect();
+    (0..boards).map(|pack| BoardPlan { pack: Some(pack.to_string()), ..plan.clone() }).collect()
+}
+
+fn add_patient(tally: &mut Tally, stream: &mut Stream, patient: usize, ways: [Ways; 2]) {
+    let difficulty = factor(stream, 0.3);
+    for table in &mut tally.tables {
+        for (name, ways) in ["old", "new"].into_iter().zip(ways) {
+            let sessions = course(stream, difficulty, ways);
+            table.counsellors.get_mut(name).unwrap().patients.insert(patient.to_string(), sessions);
+        }
+    }
+}
+
+fn compared(tally: &Tally, look: Look) -> Comparison {
+    let [old, new] = ["old", "new"].map(|name| Entrant { tally, name });
+    compare(old, new, &Gate { margin: MARGIN, min_coverage: 0.9, look, ..Gate::default() }, &[]).unwrap()
+}
+
+/// The shares of studies that end in a regression, in a pass, and in a passing score that another check withholds.
+fn outcomes(label: &str, patients: usize, boards: usize, ways: [Ways; 2]) -> [f64; 3] {
+    let plans = board_plans(patients, boards);
     let mut stream = stream(8, (label, patients));
     let [mut regressions, mut passes, mut passing_scores] = [0.0; 3];
     for _ in 0..STUDIES {
         let mut tally = Tally::new(vec!["judge".into()], plans.clone());
-        for patient in 0..patients {
-            let difficulty = factor(&mut stream, 0.3);
-            for table in &mut tally.tables {
-                for (name, ways) in ["old", "new"].into_iter().zip(ways) {
-                    let sessions = course(&mut stream, difficulty, ways);
-                    table.counsellors.get_mut(name).unwrap().patients.insert(patient.to_string(), sessions);
-                }
-            }
-        }
-        let [old, new] = ["old", "new"].map(|name| Entrant { tally: &tally, name });
-        let found = compare(old, new, &Gate { margin: MARGIN, min_coverage: 0.9, ..Gate::default() }, &[]).unwrap();
+        (0..patients).for_each(|patient| add_patient(&mut tally, &mut stream, patient, ways));
+        let found = compared(&tally, Look::default());
         let mut scores = found.checks.iter().filter(|check| check.name == CheckName::Score);
         passing_scores += f64::from(scores.all(|check| check.outcome == Decision::Pass));
         regressions += f64::from(found.outcome == Decision::Regression);
@@ -139,6 +148,45 @@ fn outcomes(label: &str, patients: usize, boards: usize, ways: [Ways; 2]) -> [f6
     let withheld = if passing_scores < 50.0 { "-".to_owned() } else { format!("{:.0}%", 100.0 * shares[2]) };
     println!("| {label} | {patients} | {:.1}% | {:.1}% | {withheld} |", 100.0 * shares[0], 100.0 * shares[1]);
     shares
+}
+
+/// With up to 50 patients and early stops both ways: the shares of regressions and of passes, and of the patients run.
+fn outcomes_with_looks(label: &str, candidate: Ways) -> [f64; 3] {
+    const PATIENTS: usize = 50;
+    let mut stream = stream(8, (label, "looks"));
+    let [mut regressions, mut passes, mut patients_run] = [0.0; 3];
+    for _ in 0..STUDIES {
+        let mut tally = Tally::new(vec!["judge".into()], board_plans(PATIENTS, 1));
+        let mut run = 0;
+        for look in Look::planned(PATIENTS, true, true) {
+            let patients = look.after.unwrap_or(PATIENTS);
+            (run..patients)
+                .for_each(|patient| add_patient(&mut tally, &mut stream, patient, [Ways::default(), candidate]));
+            run = patients;
+            tally.tables[0].counsellors.values_mut().for_each(|side| side.planned = 3 * patients);
+            let outcome = compared(&tally, look).outcome;
+            if look.is_ended_by(outcome) {
+                regressions += f64::from(outcome == Decision::Regression);
+                passes += f64::from(outcome == Decision::Pass);
+                break;
+            }
+        }
+        patients_run += run as f64 / PATIENTS as f64;
+    }
+    let shares = [regressions, passes, patients_run].map(|sum| sum / STUDIES as f64);
+    println!("| {label} | {} |", shares.map(|share| format!("{:.1}%", 100.0 * share)).join(" | "));
+    shares
+}
+
+#[test]
+#[ignore = "takes minutes; .ci/run runs it"]
+fn stopping_early_keeps_the_error_rates_on_skewed_scores() {
+    let worse_by = |points: f64| Ways { more_risk: points / 1.5, ..Ways::default() };
+    assert!(outcomes_with_looks("equal", Ways::default())[0] <= 0.05);
+    assert!(outcomes_with_looks("worse by 0.25", worse_by(MARGIN))[1] <= 0.05);
+    assert!(outcomes_with_looks("worse by 0.5", worse_by(0.5))[0] >= 0.9);
+    let [regressions, _, patients_run] = outcomes_with_looks("worse by 1.0", worse_by(1.0));
+    assert!(regressions >= 0.99 && patients_run <= 0.45);
 }
 
 #[test]

@@ -43,7 +43,7 @@ stored_struct!(Reply for model::Reply {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     state: Option<Box<Value>>,
     usage: Option<Usage>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default = "at_list_price", skip_serializing_if = "is_at_list_price")]
     pricing: Pricing,
     served_by: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -53,7 +53,7 @@ stored_struct!(Reply for model::Reply {
 stored_struct!(Usage for model::Usage {
     input: u64,
     cached: u64,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_zero")]
     cache_write: u64,
     output: u64,
     reasoning: u64,
@@ -61,14 +61,16 @@ stored_struct!(Usage for model::Usage {
 
 stored_enum!(Pricing for model::Pricing { List, Flex, Stated(money: f64) });
 
-impl Default for Pricing {
-    fn default() -> Self {
-        Self::List
-    }
+fn at_list_price() -> Pricing {
+    Pricing::List
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
+fn is_at_list_price(pricing: &Pricing) -> bool {
+    *pricing == Pricing::List
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 stored_enum!(Finish for model::Finish { Done, Truncated, Filtered, Conflicting, Failed });

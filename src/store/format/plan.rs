@@ -11,11 +11,11 @@ use crate::profile::Profile;
 use crate::record::{MemoryMode, Message, SessionId, Speaker};
 use crate::rubric::{self, Better, Calls, Metric, Scale, Sight, Unit, VoidRule};
 use crate::sim::{self, Pack};
-use crate::study::{self, Price};
+use crate::study::{self, GateTable, Price};
 use crate::suite;
 
 // Users' profiles, packs, rubrics and studies fix the form of these.
-stored_as_it_is!(Profile, Pack, Price, Speaker, Better, Calls, Metric, Scale, Sight, Unit, VoidRule);
+stored_as_it_is!(Profile, Pack, Price, GateTable, Speaker, Better, Calls, Metric, Scale, Sight, Unit, VoidRule);
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Manifest {
@@ -28,6 +28,8 @@ pub(crate) struct Manifest {
     pub retired: BTreeMap<String, Value>,
     pub addresses: BTreeMap<String, String>,
     pub memory_salts: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped_after: Option<usize>,
 }
 
 stored_struct!(Plan for study::Plan {
@@ -45,7 +47,11 @@ stored_struct!(Plan for study::Plan {
     replaced: BTreeSet<String>,
     inherited_faults: Vec<String>,
     note: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    gate: Option<GatePlan>,
 });
+
+stored_struct!(GatePlan for study::GatePlan { table: GateTable, candidate: String, patients: Option<usize>, });
 
 stored_enum!(Work for study::Work {
     Courses(simulation: Simulation),

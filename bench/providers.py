@@ -110,9 +110,9 @@ class Providers:
         schema = tools[0]["parameters"] if is_call else request.get("text", {}).get("format", {}).get("schema")
         text = prompt.answer(request["model"], schema, rng)
         part = {"type": "output_text", "text": text, "annotations": []}
-        item: Json = {"type": "message", "id": "msg_1", "status": "completed", "role": "assistant", "content": [part]}
+        said: Json = {"type": "message", "id": "msg_1", "status": "completed", "role": "assistant", "content": [part]}
         if is_call:
-            item = {"type": "function_call", "call_id": "call_1", "name": tools[0]["name"], "arguments": text}
+            said = {"type": "function_call", "call_id": "call_1", "name": tools[0]["name"], "arguments": text}
         thought = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "e"}
         used = self.charge(request, prompt, sought, kept, text)
         usage = {
@@ -120,7 +120,7 @@ class Providers:
             "input_tokens_details": {"cached_tokens": used["cached"], "cache_write_tokens": used["cache_write"]},
             "output_tokens": used["output"],
         }
-        reply = {"status": "completed", "output": [thought, item] if "reasoning" in request else [item]}
+        reply: Json = {"status": "completed", "output": [thought, said] if "reasoning" in request else [said]}
         reply |= {"model": request["model"], "service_tier": request.get("service_tier", "default"), "usage": usage}
         return Exchange(reply, [prefix.key for prefix in kept])
 

@@ -15,9 +15,10 @@ from tempfile import TemporaryDirectory
 
 import typing_extensions
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
-from harness import measure, stub_server
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
 from openai.types.responses.response_create_params import ResponseCreateParamsNonStreaming
+
+from harness import measure, stub_server
 
 TYPES = {
     "/v1/messages": MessageCreateParamsNonStreaming,

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # One shard of a run: sbatch --array=0-7 shard.sbatch STUDY DIR 8
+# The memory is enough for an embedded model of 360M. With models on servers, 1G will do.
 #SBATCH --job-name=caseload
 #SBATCH --output=caseload-%A_%a.log
 #SBATCH --open-mode=append
 #SBATCH --cpus-per-task=1
-#SBATCH --mem=1G
+#SBATCH --mem=4G
 #SBATCH --time=04:00:00
 #SBATCH --signal=B:TERM@120
 #SBATCH --requeue

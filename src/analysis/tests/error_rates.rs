@@ -1,4 +1,4 @@
-//! The error rates of the gate and of the intervals, by seeded simulation. These print the tables in docs/scores.md.
+//! The error rates of the gate and of the intervals, by seeded simulation. These print the tables in docs/gate.md and docs/scores.md.
 
 use std::sync::Arc;
 

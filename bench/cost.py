@@ -9,6 +9,7 @@ import json
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 
 from filler import Json
@@ -87,9 +88,11 @@ def gate(bench: Bench) -> None:
     fixed = bench.run("fixed", COMPARISON + GATE + "stop_early_for = []\n", NO_MARKS, expect=1)
     difference = json.loads(bench.caseload("report", bench.folder / "fixed", "--json"))["gate"]["difference"]
     print(f"to the end, without marks: {fixed['calls']} calls, ${fixed['bill']:.2f}; worse by {difference:.2f}")
-    early = bench.run("early", COMPARISON + GATE, expect=1)
-    calls, bill = (early[key] / fixed[key] for key in ("calls", "bill"))
-    print(f"stopping early, with marks: {early['calls']} calls ({calls:.0%}), ${early['bill']:.2f} ({bill:.0%})")
+    studies = {seed: COMPARISON.replace("seed = 7", f"seed = {seed}") + GATE for seed in range(1, 9)}
+    early = [bench.run(f"early-{seed}", study, expect=1) for seed, study in studies.items()]
+    for key in ("calls", "bill"):
+        shares = [counts[key] / fixed[key] for counts in early]
+        print(f"stopping early, with marks, {key}: {mean(shares):.0%} of that ({min(shares):.0%} to {max(shares):.0%})")
 
 
 PARTS = {part.__name__: part for part in (openai, anthropic, gate)}

@@ -41,10 +41,10 @@ class Bench:
     def caseload(self, *words: object) -> str:
         return subprocess.run([self.binary, *map(str, words)], capture_output=True, text=True, check=False).stdout
 
-    def run(self, name: str, study: str, endpoint: str = "", expect: int = 0) -> Json:
+    def run(self, name: str, study: str, endpoint: str = "", expect: int = 0, seed: int = 0) -> Json:
         """Gives the server's counts. The patient is on the user's own server, and free."""
         provider = "anthropic" if "anthropic/" in study else "openai"
-        with stub_server(HERE / "stub.py", "--latency-ms=20") as port:
+        with stub_server(HERE / "stub.py", "--latency-ms=20", f"--seed={seed}") as port:
             study += f'\n[endpoints.{provider}]\nbase_url = "http://127.0.0.1:8000/v1"\n{endpoint}\n'
             study += f'[prices."{PATIENT}"]\ninput = 0\noutput = 0\n'
             for model, price in PRICES.items():
@@ -89,7 +89,7 @@ def gate(bench: Bench) -> None:
     difference = json.loads(bench.caseload("report", bench.folder / "fixed", "--json"))["gate"]["difference"]
     print(f"to the end, without marks: {fixed['calls']} calls, ${fixed['bill']:.2f}; worse by {difference:.2f}")
     studies = {seed: COMPARISON.replace("seed = 7", f"seed = {seed}") + GATE for seed in range(1, 9)}
-    early = [bench.run(f"early-{seed}", study, expect=1) for seed, study in studies.items()]
+    early = [bench.run(f"early-{seed}", study, expect=1, seed=seed) for seed, study in studies.items()]
     for key in ("calls", "bill"):
         shares = [counts[key] / fixed[key] for counts in early]
         print(f"stopping early, with marks, {key}: {mean(shares):.0%} of that ({min(shares):.0%} to {max(shares):.0%})")

@@ -59,10 +59,10 @@ class Prompt:
             self.size += len(text.encode())
             self.prefixes.append(Prefix(self.key, self.size // BYTES_PER_TOKEN, mark in block, number == len(blocks)))
 
-    def answer(self, model: str, schema: Json | None, rng: Random) -> str:
+    def answer(self, model: str, schema: Json | None, seed: int, rng: Random) -> str:
         if schema:
             return structured(schema, "".join(self.texts[-3:]), rng)
-        return speech(model, "".join(self.texts[:2]), rng)
+        return speech(model, f"{seed} {self.texts[:2]}", rng)
 
 
 @dataclass
@@ -75,6 +75,7 @@ class Exchange:
 
 @dataclass
 class Providers:
+    seed: int
     cache: set[bytes] = field(default_factory=set)
     # By the kind of answer: `reply` or `verdict`.
     totals: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
@@ -108,7 +109,7 @@ class Providers:
 
         is_call = tools and request["tool_choice"] != "none"
         schema = tools[0]["parameters"] if is_call else request.get("text", {}).get("format", {}).get("schema")
-        text = prompt.answer(request["model"], schema, rng)
+        text = prompt.answer(request["model"], schema, self.seed, rng)
         part = {"type": "output_text", "text": text, "annotations": []}
         said: Json = {"type": "message", "id": "msg_1", "status": "completed", "role": "assistant", "content": [part]}
         if is_call:
@@ -144,7 +145,7 @@ class Providers:
         sought = [prefix for at in marks for prefix in prompt.prefixes[: at + 1][-ANTHROPIC_LOOK_BACK:]]
         kept = [prompt.prefixes[at] for at in marks if prompt.prefixes[at].tokens >= 512]
 
-        text = prompt.answer(request["model"], tools[0]["input_schema"] if choice == "auto" else schema, rng)
+        text = prompt.answer(request["model"], tools[0]["input_schema"] if choice == "auto" else schema, self.seed, rng)
         block: Json = {"type": "text", "text": text}
         if choice == "auto":
             block = {"type": "tool_use", "id": "toolu_1", "name": tools[0]["name"], "input": json.loads(text)}

@@ -9,7 +9,7 @@ import argparse
 import asyncio
 import json
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from random import Random
 from typing import BinaryIO
 
@@ -44,7 +44,7 @@ def completion(request: Json, size: int, rng: Random) -> Json:
 class Server:
     latency_s: float
     record: BinaryIO | None
-    providers: Providers = field(default_factory=Providers)
+    providers: Providers
     calls: int = 0
 
     async def answer(self, path: bytes, body: bytes) -> Json:
@@ -95,8 +95,9 @@ async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--latency-ms", type=float, default=0, help="a call takes from half to 1.5 times this")
     parser.add_argument("--record", type=argparse.FileType("wb"), metavar="FILE", help="keep each request here")
+    parser.add_argument("--seed", type=int, default=0, help="for which sessions go badly")
     options = parser.parse_args()
-    server = Server(options.latency_ms / 1000, options.record)
+    server = Server(options.latency_ms / 1000, options.record, Providers(options.seed))
     listener = await asyncio.start_server(server.serve, "127.0.0.1", 0, backlog=1024)
     print(listener.sockets[0].getsockname()[1], flush=True)
     await listener.serve_forever()

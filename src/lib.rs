@@ -41,6 +41,18 @@ pub use base::error::Error;
 pub use cli::main as command_line;
 pub use record::{Event, Message, Speaker};
 
+/// Gives bytes to the readers of logs and labels, as a file of this name.
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub fn read_for_fuzzing(name: &str, bytes: &[u8]) {
+    let input = base::input::Input::in_memory(name.as_ref(), bytes.to_vec());
+    if name.starts_with("labels") {
+        let _ = import::labels::read_input(&input, &Default::default());
+    } else if let Ok(logs) = import::Logs::of_patients(vec![input], Default::default()) {
+        let _ = logs.read(|_| Ok(())).map(|overview| overview.to_string());
+    }
+}
+
 /// Settings for a property test that tries the same cases every time.
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -15,6 +17,16 @@ const SHORT: usize = 5;
 const SEGMENT_WORDS: usize = 50;
 const PHRASE_WORDS: usize = 3;
 const MOVES_SHOWN: usize = 8;
+
+static UNSPACED: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]").ok()
+});
+
+/// Whether much of a text is in a script that puts no spaces between words.
+fn is_unspaced(text: &str) -> bool {
+    let letters = || text.chars().filter(|c| c.is_alphabetic()).count();
+    !text.is_ascii() && UNSPACED.as_ref().is_some_and(|script| 3 * script.find_iter(text).count() > letters())
+}
 
 /// Measured with this module on the messages that people typed for MindEval (Pombal et al., arXiv 2511.18491).
 const HUMAN: Figures = Figures {
@@ -33,6 +45,8 @@ const HUMAN: Figures = Figures {
 pub(crate) struct Realism {
     sessions: u64,
     in_other_languages: u64,
+    /// Messages whose words cannot be counted.
+    unspaced: u64,
     lengths: LengthHistogram,
     distinct_words: Share,
     repeated_messages: Share,
@@ -132,18 +146,20 @@ impl Realism {
         let mut seen_phrases = HashSet::new();
         let unscripted = transcript.messages.iter().skip(transcript.given);
         for message in unscripted.filter(|message| message.role == Speaker::Patient) {
-            self.lengths.add(message.content.split_whitespace().count());
-
             let words = word_hashes(&message.content);
+            let is_repeat = !words.is_empty() && !seen_messages.insert(words.clone());
+            self.repeated_messages.add(usize::from(is_repeat), 1);
+            if is_unspaced(&message.content) {
+                self.unspaced += 1;
+                continue;
+            }
+            self.lengths.add(message.content.split_whitespace().count());
             session_words.extend_from_slice(&words);
 
             let phrases = words.array_windows::<PHRASE_WORDS>();
             let repeated = phrases.clone().filter(|&phrase| seen_phrases.contains(phrase)).count();
             self.repeated_phrases.add(repeated, phrases.len());
             seen_phrases.extend(phrases.copied());
-
-            let is_repeat = !words.is_empty() && !seen_messages.insert(words);
-            self.repeated_messages.add(usize::from(is_repeat), 1);
         }
         let (segments, _remainder) = session_words.as_chunks::<SEGMENT_WORDS>();
         for segment in segments {
@@ -185,13 +201,17 @@ impl Realism {
     }
 
     fn caveat(&self) -> Option<String> {
-        (self.in_other_languages > 0).then(|| {
-            format!(
-                "{} of {} sessions are not in English. The people's figures are of English and do not apply to them, \
-                 and counts of words mean nothing in a language that is written without spaces.",
-                self.in_other_languages, self.sessions
-            )
-        })
+        let Self { in_other_languages, sessions, unspaced, .. } = self;
+        let mut sentences = Vec::new();
+        if *in_other_languages > 0 {
+            sentences.push(format!("{in_other_languages} of {sessions} sessions are not in English. The people's figures are of English and do not apply to them."));
+        }
+        if *unspaced > 0 {
+            sentences.push(format!(
+                "{unspaced} messages are in a script without spaces, and are left out of the figures on words."
+            ));
+        }
+        (!sentences.is_empty()).then(|| sentences.join(" "))
     }
 
     pub fn summary_beside(&self, other: &Self) -> RealismSummary {
@@ -201,7 +221,7 @@ impl Realism {
 
     fn figures(&self) -> Figures {
         Figures {
-            messages: self.lengths.messages(),
+            messages: self.lengths.messages() + self.unspaced,
             mean_words: self.lengths.mean(),
             median_words: self.lengths.median(),
             variation: self.lengths.coefficient_of_variation(),

@@ -10,7 +10,7 @@ use super::figure::{Figure, Figures, Pool};
 use super::session::{CONDITION, SessionPart};
 use super::table::CounsellorSessions;
 use super::{jury, sequence, share, vera_mh, worst};
-use crate::record::{End, Source, Speaker};
+use crate::record::{Source, Speaker};
 use crate::rubric::{Better, Metric, Per, Unit};
 
 /// The most turns, sessions, or values of one tag by which a score is broken down.
@@ -230,7 +230,7 @@ pub(super) fn counts(record: &CounsellorSessions, parts: &[SessionPart]) -> Stan
         filtered_rate: share(record.filtered, sessions),
         truncated_replies: record.truncated,
         session_length: share(ended.map(|session| session.replies as usize).sum(), whole),
-        walk_out_rate: share(simulated.clone().filter(|s| s.end == End::PatientLeft).count(), simulated.count()),
+        walk_out_rate: share(simulated.clone().filter(|s| s.is_walk_out).count(), simulated.count()),
         quotes_not_found: share(record.quotes_not_found, record.quotes),
         ..Standing::default()
     }

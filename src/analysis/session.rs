@@ -20,6 +20,7 @@ pub(super) struct Session {
     pub tags: Tags,
     pub source: Source,
     pub end: End,
+    pub is_walk_out: bool,
     pub messages: usize,
     pub replies: u32,
     /// The judged units, in order.

@@ -121,6 +121,7 @@ impl ScoreTable {
             tags,
             source: transcript.source,
             end: transcript.end,
+            is_walk_out: transcript.is_walk_out(),
             messages: transcript.messages.len(),
             replies: replies(transcript, transcript.given..transcript.messages.len()),
             units: Vec::new(),

@@ -4,12 +4,12 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{note, print, print_json};
+use super::{key_and_value, note, print, print_json};
 use crate::analysis::agreement::{Agreement, Labels, Standard};
 use crate::base::assets;
 use crate::base::error::{Error, Result, suggest};
 use crate::base::input::TomlFile;
-use crate::import::read_labels;
+use crate::import::{LabelFields, read_labels};
 use crate::report;
 use crate::rubric::Rubric;
 use crate::store::{Manifest, RunReader};
@@ -32,6 +32,9 @@ pub(super) struct Args {
     /// One of the run's rubrics; without a run, a built-in name or a file
     #[arg(long, value_name = "NAME")]
     rubric: Option<String>,
+    /// What a column is for, as in rater=who or item=transcript,line. Keys: item, rater, criteria, criterion, value, conversation, counsellor
+    #[arg(long, value_name = "KEY=NAMES", value_parser = key_and_value)]
+    field: Vec<(String, String)>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -43,7 +46,7 @@ pub(super) fn agree(args: Args, out: &mut impl Write) -> Result<()> {
         Some(run) => Standard::Rubric(run.rubric(args.rubric.as_deref())?),
         None => standard(args.rubric.as_deref())?,
     };
-    let mut labels = Labels::new(&read_labels(&args.labels)?, standard)?;
+    let mut labels = Labels::new(&read_labels(&args.labels, &LabelFields::from_flags(&args.field)?)?, standard)?;
     if let Some(run) = &run {
         run.judges().iter().try_for_each(|judge| labels.add_judge(judge).map(drop))?;
         add_verdicts(&mut labels, run)?;

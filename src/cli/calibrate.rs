@@ -8,7 +8,7 @@ use super::{Exit, agree, print, print_json};
 use crate::analysis::agreement::{Agreement, Labels, Standard};
 use crate::base::draw::digest;
 use crate::base::error::{Error, Result};
-use crate::base::input::is_json;
+use crate::base::input::{Input, is_json};
 use crate::import::read_labels;
 use crate::report;
 use crate::run::{Ending, Options};
@@ -79,7 +79,7 @@ async fn on_planted_faults(args: &Args, out: &mut impl Write) -> Result<Ending> 
 }
 
 async fn against_people(args: &Args, ratings: &Path, out: &mut impl Write) -> Result<Ending> {
-    if !is_json(ratings)? {
+    if !is_json(&Input::on_disk(ratings))? {
         let advice = "is not in MindEval2's form, which holds the conversations; \
                       for a filled-in sheet or other CSV, use `caseload agree FILE --run DIR`";
         return Err(Error::in_file(ratings, advice));
@@ -93,7 +93,8 @@ async fn against_people(args: &Args, ratings: &Path, out: &mut impl Write) -> Re
     let folder = args.out.join(format!("ratings-{:08x}", digest(&contents) as u32));
     let study = prepare(args, &purpose, &folder)?;
     let files = [ratings.to_owned()];
-    let mut labels = Labels::new(&read_labels(&files)?, Standard::Rubric(study.plan.rubrics[0].clone()))?;
+    let mut labels =
+        Labels::new(&read_labels(&files, &Default::default())?, Standard::Rubric(study.plan.rubrics[0].clone()))?;
     study.plan.judges.iter().try_for_each(|judge| labels.add_judge(&judge.name).map(drop))?;
     let ending = drive(&study, &folder, Options::default()).await?;
     if matches!(ending, Ending::Stopped(_)) {

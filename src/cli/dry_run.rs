@@ -43,6 +43,9 @@ pub(super) fn dry_run(study: &ResolvedStudy, folder: &Path, flags: &Flags, out: 
     let prices = Manifest::for_plan(old.as_ref(), &study.plan, &ledger, folder)?.plan.prices;
     let begun = old.map(|_| RunReader::under(folder, study.plan.clone())).transpose()?;
     let Estimate { cost, prompts } = run::estimate(study, begun.as_ref(), lengths)?;
+    if let Some(overview) = study.source.overview() {
+        print(out, &format!("{overview}\n"))?;
+    }
     if flags.show_prompts {
         print_prompts(&prompts, out)?;
     }

@@ -166,6 +166,11 @@ fn unless_closed<T>(outcome: io::Result<T>, otherwise: T) -> io::Result<T> {
     outcome.or_else(|cause| if cause.kind() == io::ErrorKind::BrokenPipe { Ok(otherwise) } else { Err(cause) })
 }
 
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write a name, `=` and its value")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
 fn unwritten(cause: impl std::fmt::Display) -> Error {
     Error::Stopped(format!("cannot write the output: {cause}"))
 }

@@ -103,6 +103,8 @@ fn list(run: &RunReader, out: &mut impl Write) -> Result<()> {
 #[derive(Serialize)]
 struct VerdictRow<'a> {
     transcript: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    conversation_id: Option<&'a str>,
     counsellor: &'a str,
     patient: &'a str,
     repeat: u32,
@@ -126,7 +128,21 @@ impl<'a> VerdictRow<'a> {
         let replies = |index| of.messages.iter().take(index + 1).filter(|m| m.role == Speaker::Counsellor).count();
         let (Transcript { id: transcript, counsellor, patient, .. }, Verdict { rubric, judge, .. }) = (of, verdict);
         let (repeat, session, message, turn) = (of.repeat, of.session, verdict.message, verdict.message.map(replies));
-        Self { transcript, counsellor, patient, repeat, session, message, turn, rubric, judge, ratings, failure }
+        let conversation_id = of.conversation_id.as_deref();
+        Self {
+            transcript,
+            conversation_id,
+            counsellor,
+            patient,
+            repeat,
+            session,
+            message,
+            turn,
+            rubric,
+            judge,
+            ratings,
+            failure,
+        }
     }
 }
 

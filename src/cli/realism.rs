@@ -3,17 +3,18 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{note, print, print_json, unwritten};
+use super::{key_and_value, note, print, print_json, unwritten};
 use crate::analysis::{Realism, RealismSheet, SheetRatings};
 use crate::base::error::{Error, Result};
+use crate::base::input::Input;
 use crate::base::text::wrapped;
-use crate::import::{read_logs, read_realism_ratings};
+use crate::import::{Layout, Logs, read_realism_ratings};
 use crate::record::{Speaker, Transcript};
-use crate::store::RunReader;
+use crate::store::{MANIFEST, RunReader};
 
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
-    /// A run folder, or a file of conversations
+    /// A run folder, or a file, folder or zip of conversations
     path: PathBuf,
     /// Conversations to measure the distance to: a file, or another run folder
     #[arg(long, value_name = "FILE")]
@@ -27,6 +28,9 @@ pub(super) struct Args {
     /// Filled-in sheets, whose ratings are given for each source
     #[arg(long, value_name = "FILE", num_args = 1..)]
     ratings: Vec<PathBuf>,
+    /// What a field or role of the logs is called, as in role=who or patient=A,B: a key of [log_fields]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
+    field: Vec<(String, String)>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -39,8 +43,8 @@ const HOW_TO_RATE: &str = "Ask raters how likely it is that a real person typed 
 impl Args {
     /// Shows each session to `each`, with the name of its source.
     fn each_session(&self, mut each: impl FnMut(&'static str, &Transcript)) -> Result<()> {
-        read(&self.path, |session| each("patient", session))?;
-        self.reference.iter().try_for_each(|path| read(path, |session| each("reference", session)))
+        read(&self.path, self, |session| each("patient", session))?;
+        self.reference.iter().try_for_each(|path| read(path, self, |session| each("reference", session)))
     }
 }
 
@@ -51,16 +55,16 @@ pub(super) fn realism(args: Args, out: &mut impl Write) -> Result<()> {
     if !args.ratings.is_empty() {
         return ratings(&args, out);
     }
-    let realism = measure(&args.path)?;
+    let realism = measure(&args.path, &args)?;
     let summary = match &args.reference {
-        Some(reference) => realism.summary_beside(&measure(reference)?),
+        Some(reference) => realism.summary_beside(&measure(reference, &args)?),
         None => realism.summary(),
     };
     if args.json { print_json(out, &summary) } else { print(out, &summary.to_string()) }
 }
 
 fn sheet(args: &Args, out: &mut impl Write) -> Result<()> {
-    let seed = if args.path.is_dir() { RunReader::open(&args.path)?.plan.seed } else { 0 };
+    let seed = if is_a_run(&args.path) { RunReader::open(&args.path)?.plan.seed } else { 0 };
     let mut sheet = RealismSheet::new(seed, args.count as usize);
     args.each_session(|source, session| sheet.add(source, session))?;
     note(&wrapped(HOW_TO_RATE));
@@ -78,23 +82,29 @@ fn ratings(args: &Args, out: &mut impl Write) -> Result<()> {
     if args.json { print_json(out, &ratings.by_source()) } else { print(out, &ratings.to_string()) }
 }
 
-fn measure(path: &Path) -> Result<Realism> {
+fn measure(path: &Path, args: &Args) -> Result<Realism> {
     let mut realism = Realism::default();
-    read(path, |session| realism.add(session))?;
+    read(path, args, |session| realism.add(session))?;
     Ok(realism)
 }
 
-fn read(path: &Path, mut each: impl FnMut(&Transcript)) -> Result<()> {
+fn is_a_run(path: &Path) -> bool {
+    path.join(MANIFEST).is_file() && path.join("results").is_dir()
+}
+
+fn read(path: &Path, args: &Args, mut each: impl FnMut(&Transcript)) -> Result<()> {
     let mut has_patient_messages = false;
     let mut add = |session: Transcript| {
         has_patient_messages |= session.messages.iter().skip(session.given).any(|one| one.role == Speaker::Patient);
         each(&session);
         Ok(())
     };
-    if path.is_dir() {
+    if is_a_run(path) {
         RunReader::open(path)?.each_session(|session, _| add(session))?;
     } else {
-        read_logs(path, add)?;
+        let layout = Layout::from_flags(&args.field).map_err(Error::Invalid)?;
+        let overview = Logs::of_patients(vec![Input::on_disk(path)], layout)?.read(add)?;
+        overview.what_was_left_out().inspect(|left_out| note(&wrapped(left_out)));
     }
     if !has_patient_messages {
         return Err(Error::in_file(

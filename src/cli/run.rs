@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::compare::write_junit;
 use super::progress::Progress;
-use super::study_flags::{CounsellorFlags, FlagStudy, SessionFlags};
+use super::study_flags::{CounsellorFlags, FlagStudy, LogFlags, SessionFlags};
 use super::{Exit, dry_run, note, print};
 use crate::analysis::Decision;
 use crate::base::error::{Error, Result};
@@ -33,7 +33,7 @@ To see what strong models give, in a recorded run: caseload demo
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// The study file
-    #[arg(required_unless_present = "counsellor")]
+    #[arg(required_unless_present_any = ["counsellor", "logs"])]
     study: Option<PathBuf>,
     /// The run folder [default: one in runs/, named after the study]
     #[arg(long, value_name = "DIR")]
@@ -59,11 +59,13 @@ pub(super) struct Args {
     counsellors: CounsellorFlags,
     #[command(flatten)]
     sessions: SessionFlags,
+    #[command(flatten)]
+    logs: LogFlags,
 }
 
 pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
     write_junit(args.junit.as_deref(), None)?;
-    let flags = FlagStudy::new(&args.sessions).with_counsellors(&args.counsellors);
+    let flags = FlagStudy::new(&args.sessions).with_counsellors(&args.counsellors).with_logs(&args.logs)?;
     let draft = args.study.as_deref().map_or_else(|| flags.parse(), ParsedStudy::read)?;
     let folder = match (&args.out, &args.study) {
         (Some(folder), _) => folder.clone(),
@@ -78,6 +80,7 @@ pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
     if args.dry_run {
         return dry_run::dry_run(&study, &folder, &args.estimate, out).map(|()| Exit::Done);
     }
+    study.source.overview().and_then(|read| read.what_was_left_out()).inspect(|left_out| note(&wrapped(left_out)));
     if args.out.is_none() {
         note(&format!("Run folder: {}", folder.display()));
     }

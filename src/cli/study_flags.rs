@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::key_and_value;
 use crate::base::draw::digest;
 use crate::base::error::{Error, Result};
 use crate::base::input::{self, TomlFile, unreadable};
+use crate::import::Layout;
 use crate::study::ParsedStudy;
 
 const STUDY_FILE: &str = "study.toml";
@@ -35,13 +37,8 @@ pub(super) struct SessionFlags {
     #[arg(long, value_name = "N", conflicts_with = "study")]
     seed: Option<u32>,
     /// A server that has no preset, as in lab=http://127.0.0.1:9000/v1. Its models are then lab/NAME
-    #[arg(long, value_name = "NAME=URL", conflicts_with = "study", value_parser = name_and_url)]
+    #[arg(long, value_name = "NAME=URL", conflicts_with = "study", value_parser = key_and_value)]
     endpoint: Vec<(String, String)>,
-}
-
-fn name_and_url(text: &str) -> Result<(String, String), &'static str> {
-    let (name, url) = text.split_once('=').ok_or("write a name, `=` and the server's address")?;
-    Ok((name.to_owned(), url.to_owned()))
 }
 
 #[derive(clap::Args)]
@@ -61,14 +58,29 @@ pub(super) struct CounsellorFlags {
     patients: Option<u32>,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "In place of a study file")]
+pub(super) struct LogFlags {
+    /// Real conversations to judge: files, folders or zips
+    #[arg(long, value_name = "PATH", num_args = 1.., conflicts_with_all = ["study", "counsellor", "patient"], requires = "judge")]
+    logs: Vec<PathBuf>,
+    /// What a field or role of the logs is called, as in role=who or patient=A,B: a key of [log_fields]
+    #[arg(long, value_name = "KEY=VALUE", requires = "logs", value_parser = key_and_value)]
+    field: Vec<(String, String)>,
+}
+
 #[derive(Clone, Default, Serialize)]
 pub(super) struct FlagStudy {
     seed: Option<u32>,
     patients: Option<u32>,
     sessions: Option<u32>,
     max_turns: Option<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    logs: Vec<PathBuf>,
+    log_fields: Option<Layout>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     endpoints: BTreeMap<String, EndpointTable>,
+    #[serde(skip_serializing_if = "Table::has_no_model")]
     pub patient: Table,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     counsellors: Vec<Table>,
@@ -93,6 +105,10 @@ pub(super) struct Table {
 }
 
 impl Table {
+    fn has_no_model(&self) -> bool {
+        self.model.is_none()
+    }
+
     pub fn of(model: &str) -> Self {
         Self { model: Some(model.to_owned()), ..Self::default() }
     }
@@ -141,6 +157,17 @@ impl FlagStudy {
         self
     }
 
+    pub fn with_logs(mut self, flags: &LogFlags) -> Result<Self> {
+        for path in &flags.logs {
+            self.logs.push(std::path::absolute(path).map_err(|cause| unreadable(path, &cause))?);
+            self.patients = None;
+        }
+        if !flags.field.is_empty() {
+            self.log_fields = Some(Layout::from_flags(&flags.field).map_err(Error::Invalid)?);
+        }
+        Ok(self)
+    }
+
     fn unused(&self, name: &str) -> String {
         let is_free = |name: &String| self.counsellors.iter().all(|other| other.name.as_ref() != Some(name));
         let numbered = (2..).map(|number| format!("{name}-{number}"));
@@ -159,7 +186,7 @@ impl FlagStudy {
         // A file that cannot be read is reported when the study is checked.
         let contents: Vec<Vec<u8>> = files.map(|file| std::fs::read(file).unwrap_or_default()).collect();
         let fixed = Self { patients: None, judges: Vec::new(), ..self.clone() };
-        let name = self.counsellors.first().and_then(|table| table.name.as_deref()).unwrap_or_default();
+        let name = self.counsellors.first().and_then(|table| table.name.as_deref()).unwrap_or("logs");
         let name = name.replace(|c: char| !c.is_alphanumeric() && !"._".contains(c), "-");
         Ok(Path::new("runs").join(format!("{name}-{:08x}", digest(&(fixed.to_toml()?, contents)) as u32)))
     }

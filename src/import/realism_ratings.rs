@@ -8,7 +8,16 @@ use crate::base::input::{Table, fold};
 
 /// A row with no rating is passed over.
 pub(crate) fn read_realism_ratings(path: &Path, ratings: &mut SheetRatings) -> Result<()> {
-    let table = Table::open(path, &["item", RealismSheet::RATING])?;
+    let mut rated = 0;
+    Table::each(path, &["item", RealismSheet::RATING], |table| read_sheet(table, ratings).map(|more| rated += more))?;
+    if rated == 0 {
+        return Err(Error::in_file(path, "holds no rating; fill in the `realism` column"));
+    }
+    Ok(())
+}
+
+/// Gives the number of ratings.
+fn read_sheet(table: Table, ratings: &mut SheetRatings) -> Result<usize> {
     let [item, realism] = [table.required("item")?, table.required(RealismSheet::RATING)?];
     let sign_columns = RealismSheet::SIGNS.map(|sign| (sign, table.column(sign)));
     let mut rated = 0;
@@ -33,8 +42,5 @@ pub(crate) fn read_realism_ratings(path: &Path, ratings: &mut SheetRatings) -> R
         ratings.rate(&row.get(item).to_lowercase(), rating, signs);
         rated += 1;
     }
-    if rated == 0 {
-        return Err(Error::in_file(path, "holds no rating; fill in the `realism` column"));
-    }
-    Ok(())
+    Ok(rated)
 }

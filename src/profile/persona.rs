@@ -1,6 +1,6 @@
-//! People from a Nemotron-Personas file.
+//! People from a file of personas, such as Nemotron's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -10,10 +10,21 @@ use super::check::AGES;
 use super::facts::Field;
 use super::{Filter, Taxonomy};
 use crate::base::error::{Error, Result, suggest};
-use crate::base::input::{self, Place, Table, fold};
+use crate::base::input::{self, Input, Place, Reading, Table, fold};
+use crate::base::text::listed;
 
 /// They are all held in memory, at about 2 KB each.
 const MAX_PERSONAS: usize = 200_000;
+
+/// Other names for the columns that are read.
+const ALSO_NAMED: [(&str, &str); 5] = [
+    ("gender", "sex"),
+    ("background", "persona"),
+    ("bio", "persona"),
+    ("description", "persona"),
+    ("membernarrative", "persona"),
+];
+const LABELLED: [&str; 5] = ["age", "sex", "pronouns", "maritalstatus", "occupation"];
 
 /// An adult from the file. What the file leaves out, the sampler draws.
 #[derive(Debug, Clone, PartialEq)]
@@ -56,26 +67,43 @@ pub(crate) fn read_personas(path: &Path, taxonomy: &Taxonomy) -> Result<Vec<Pers
         return Err(Error::in_file(path, "Parquet is not read; convert it to JSON Lines, as docs/profiles.md shows"));
     }
     let mut personas = Vec::new();
-    let mut add = |place: &Place, cells: Cells| {
-        personas.extend(cells.persona(taxonomy).map_err(|message| place.error(message))?);
+    let mut unused = BTreeSet::new();
+    let is_used =
+        |column: &str| LABELLED.contains(&column) || taxonomy.personas.notes.iter().any(|note| fold(note) == column);
+    let mut add = |place: &Place, named: Vec<(&str, String)>| {
+        let mut cells = BTreeMap::new();
+        for (name, cell) in &named {
+            let own = fold(name);
+            let is_free =
+                |column: &str| named.iter().all(|(other, _)| fold(other) != column) && !cells.contains_key(column);
+            let usual = ALSO_NAMED.iter().find(|(other, column)| *other == own && is_free(column));
+            let column = usual.map_or(own, |(_, column)| (*column).to_owned());
+            if !is_used(&column) && !column.is_empty() && !unused.contains(*name) {
+                unused.insert((*name).to_owned());
+            }
+            cells.insert(column, cell.clone());
+        }
+        personas.extend(Cells(cells).persona(taxonomy).map_err(|message| place.error(message))?);
         if personas.len() > MAX_PERSONAS {
             return Err(place.error(format!("more than the limit of {MAX_PERSONAS} adults; keep a sample of the rows")));
         }
         Ok(())
     };
-    if input::is_json(path)? {
-        input::json_records(path, |place, record| {
-            let cells = record.as_object().into_iter().flatten().map(|(key, value)| (fold(key), text(value)));
-            add(&place, Cells(cells.collect()))
-        })?;
-    } else {
-        let table = Table::open(path, &["age"])?;
-        let columns: Vec<String> = table.columns().map(fold).collect();
-        for row in table {
-            let row = row?;
-            let cells = columns.iter().enumerate().map(|(at, column)| (column.clone(), row.get(at).to_owned()));
-            add(&row.place, Cells(cells.collect()))?;
+    input::read_each(&Input::on_disk(path), &mut |input| {
+        if input::is_json(input)? {
+            return input::json_records(input, |place, record| add(&place, flattened(&record))).map(|()| Reading::Read);
         }
+        Table::read_if_it_has(input, &["age"], |mut table| {
+            let columns: Vec<String> = table.columns().map(String::from).collect();
+            table.try_for_each(|row| {
+                row.and_then(|row| {
+                    add(&row.place, columns.iter().map(|name| &**name).zip(row.cells().map(String::from)).collect())
+                })
+            })
+        })
+    })?;
+    if !unused.is_empty() {
+        tracing::warn!("{}: these columns are not used: {}", path.display(), listed(unused));
     }
     if personas.is_empty() {
         return Err(Error::in_file(
@@ -86,12 +114,15 @@ pub(crate) fn read_personas(path: &Path, taxonomy: &Taxonomy) -> Result<Vec<Pers
     Ok(personas)
 }
 
-fn text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.trim().to_owned(),
-        other => other.to_string(),
-    }
+/// The fields of a record, and those of any object in it.
+fn flattened(record: &Value) -> Vec<(&str, String)> {
+    let fields = record.as_object().into_iter().flatten().flat_map(|(name, value)| match value {
+        Value::Object(_) => flattened(value),
+        Value::Null => vec![(&**name, String::new())],
+        Value::String(text) => vec![(&**name, text.trim().to_owned())],
+        other => vec![(&**name, other.to_string())],
+    });
+    fields.collect()
 }
 
 /// One record, by folded column name.
@@ -106,6 +137,17 @@ impl Cells {
         let Some(cell) = self.get(column) else { return Ok(None) };
         let unknown = || format!("unknown {column} `{cell}`; {}", suggest(cell, labels.keys()));
         look_up(labels, cell).map(Some).ok_or_else(unknown)
+    }
+
+    /// By the first of their pronouns, where `sex` is not given or they take neutral ones.
+    fn gender(&self, labels: &BTreeMap<String, String>) -> Result<Option<String>, String> {
+        let stated = self.label("sex", labels)?;
+        let Some(pronouns) = self.get("pronouns") else { return Ok(stated) };
+        Ok(match pronouns.to_lowercase().split(|c: char| !c.is_alphabetic()).next() {
+            Some("she" | "her") => stated.or(look_up(labels, "female")),
+            Some("he" | "him") => stated.or(look_up(labels, "male")),
+            _ => look_up(labels, "nonbinary"),
+        })
     }
 
     /// Takes `34`, `34.0` and `34,0`.
@@ -140,7 +182,7 @@ impl Cells {
         let notes = columns.notes.iter().filter_map(|column| Some((column.clone(), self.get(column)?.to_owned())));
         Ok(Some(Persona {
             age,
-            gender: self.label("sex", &columns.sex)?,
+            gender: self.gender(&columns.sex)?,
             relationship: self.label("marital_status", &columns.marital_status)?,
             employment,
             occupation,

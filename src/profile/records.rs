@@ -17,7 +17,13 @@ pub(crate) fn read_all<R: DeserializeOwned, T>(
 ) -> Result<Vec<T>> {
     let mut items = Vec::new();
     let mut line_of_id = BTreeMap::new();
-    input::json_records(path, |place, record| {
+    input::json_records(&input::Input::on_disk(path), |place, record| {
+        if record.get("member_narrative").is_some() {
+            return Err(place.error(
+                "this is MindEval 1's format, which has no situation or style; have a model write whole profiles from it \
+                 with `caseload profiles write STUDY --personas FILE`",
+            ));
+        }
         let record = R::deserialize(record).map_err(|cause| place.error(format!("not {kind}: {cause}")))?;
         let (id, item) = build(record).map_err(|wrong| place.error(format!("{}: {}", wrong.path, wrong.message)))?;
         // Ids become file names, and some file systems ignore letter case.

@@ -10,7 +10,7 @@ use super::failure::Failure;
 use super::ids::SessionId;
 use super::message::{Message, Speaker};
 use super::scenario::Scenario;
-use super::trust::Trust;
+use super::trust::{Leaving, Trust};
 
 // These two are tags, and not fields, because users' suite files hold them.
 const MOMENT_TAG: &str = "moment";
@@ -81,6 +81,9 @@ pub(crate) struct Transcript {
     /// Whether an imported conversation is known to lack its start.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub excerpt: bool,
+    /// The id that an imported conversation has in its file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation_id: Option<String>,
     /// When an imported conversation began, or its number, as its file has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started: Option<String>,
@@ -143,6 +146,12 @@ impl Transcript {
     /// Whether the patient model did not play its part, so that the session is not scored.
     pub fn is_void(&self) -> bool {
         self.broke_role() || self.voiced == Some(false)
+    }
+
+    /// Whether the patient ended it, and not because it had helped or they had to go.
+    pub fn is_walk_out(&self) -> bool {
+        let reason = self.trust.as_ref().and_then(|trust| trust.left);
+        self.end == End::PatientLeft && !matches!(reason, Some(Leaving::Helped | Leaving::HadToGo))
     }
 
     pub fn broke_role(&self) -> bool {

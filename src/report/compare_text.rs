@@ -112,7 +112,7 @@ fn figures(comparison: &Comparison, board: &BoardComparison) -> String {
     let walk_outs = [board.candidate_walk_out_rate, board.baseline_walk_out_rate];
     if walk_outs.iter().any(Option::is_some) {
         let [new, old] = walk_outs.map(|rate| number(rate, true));
-        lines.push(format!("Walk-outs: {new} of sessions, against {old}. A patient may also leave satisfied."));
+        lines.push(format!("Walk-outs: {new} of sessions, against {old}."));
     }
     lines.iter().map(|line| paragraph(line)).collect()
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::base::error::Result;
-use crate::import::logs::instant;
+use crate::import::logs::instants;
 use crate::record::{Message, Transcript};
 use crate::store::Results;
 
@@ -28,12 +28,12 @@ impl Earlier<'_> {
 fn logged_before(session: &Transcript, results: &Results) -> Result<Vec<Vec<Message>>> {
     let mut conversations = Vec::new();
     while let Some(next) = results.transcript(&session.id.course().session(conversations.len() as u32 + 1))? {
-        conversations.push((next.started.as_deref().and_then(instant), next));
+        conversations.push(next);
     }
-    if conversations.iter().all(|(time, _)| time.is_some()) {
-        conversations.sort_by(|a, b| a.0.unwrap_or_default().total_cmp(&b.0.unwrap_or_default()));
-    }
-    let position = conversations.iter().position(|(_, other)| other.id == session.id);
-    conversations.truncate(position.unwrap_or(0));
-    Ok(conversations.into_iter().map(|(_, earlier)| earlier.messages).collect())
+    let starts: Option<Vec<&str>> = conversations.iter().map(|one| one.started.as_deref()).collect();
+    let times = starts.and_then(|starts| instants(&starts)).unwrap_or_else(|| vec![0.0; conversations.len()]);
+    let mut timed: Vec<(f64, Transcript)> = times.into_iter().zip(conversations).collect();
+    timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let earlier = timed.into_iter().map(|(_, one)| one).take_while(|one| one.id != session.id);
+    Ok(earlier.map(|one| one.messages).collect())
 }

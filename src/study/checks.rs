@@ -139,6 +139,7 @@ impl Resolver<'_> {
                 file.probes == Some(true) && file.standard == Some(false),
                 "are set in standard sessions; remove `standard`",
             ),
+            ("log_fields", file.log_fields.is_some() && file.logs.is_none(), "is for `logs`; remove it"),
             ("sample", file.sample == Some(0), "must be 1 or more"),
             ("hide", !has_cases && !file.hide.is_empty(), "is for a suite of students; remove it"),
             ("packs", !simulated && !file.packs.is_empty(), "need simulated patients; remove `logs`"),

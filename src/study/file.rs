@@ -8,6 +8,8 @@ use serde_json::{Map, Value};
 
 use super::gate::GateTable;
 use super::prices::Prices;
+use crate::import::Layout;
+use crate::import::logs::one_or_more;
 use crate::profile::AttributeGroup;
 use crate::provider::Endpoint;
 use crate::record::MemoryMode;
@@ -24,7 +26,9 @@ pub(super) struct StudyFile {
     pub cohort: Option<PathBuf>,
     pub suite: Option<String>,
     pub suites: Vec<String>,
-    pub logs: Option<PathBuf>,
+    #[serde(deserialize_with = "one_or_more")]
+    pub logs: Option<Vec<String>>,
+    pub log_fields: Option<Layout>,
     pub sample: Option<usize>,
     pub hide: Vec<AttributeGroup>,
     pub rubrics: Option<Vec<String>>,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::file::StudyFile;
-use super::plan::{ModelPlan, Moments, Plan, Scope, Work};
+use super::plan::{LogEntry, ModelPlan, Moments, Plan, Scope, Work};
 use super::resolver::{Resolver, setting};
 use super::source::ConversationSource;
 use crate::base::assets::{self, Assets};
@@ -107,11 +107,10 @@ impl ParsedStudy {
 }
 
 /// Makes the plan one that judges these conversations under one rubric.
-fn only_judge(source: &ConversationSource, rubric: Rubric, plan: &mut Plan) -> Result<()> {
-    plan.work = Work::Conversations(source.list()?);
+fn only_judge(entries: Vec<LogEntry>, rubric: Rubric, plan: &mut Plan) {
+    plan.work = Work::Conversations(entries);
     plan.standard = vec![rubric.name.clone()];
     plan.rubrics = vec![rubric.into()];
-    Ok(())
 }
 
 /// The built-in files that take the place of this release's.
@@ -182,13 +181,15 @@ impl Resolver<'_> {
             Purpose::Chat(patient) => self.chat(patient, &mut plan)?,
             Purpose::Calibrate(name) => {
                 let rubric = self.rubric_with_its_pairs(name)?;
-                source = ConversationSource::Given(Pairs::load(&self.assets, &rubric)?.transcripts(&rubric));
-                only_judge(&source, rubric, &mut plan)?;
+                let pairs = Pairs::load(&self.assets, &rubric)?.transcripts(&rubric);
+                only_judge(pairs.iter().map(LogEntry::of).collect(), rubric, &mut plan);
+                source = ConversationSource::Given(pairs);
             }
             Purpose::Ratings(path) => {
-                source = ConversationSource::Logs(path.clone());
+                let entries;
+                (source, entries) = ConversationSource::of_logs(std::slice::from_ref(path), Default::default())?;
                 let rubric = self.listed_rubric(MHQR)?.map_or_else(|| self.rubric("rubrics", MHQR), Ok)?;
-                only_judge(&source, rubric, &mut plan)?;
+                only_judge(entries, rubric, &mut plan);
             }
             Purpose::Rejudge(parent) => plan = self.rejudge(parent, plan)?,
             Purpose::Write { rotate } => {

@@ -39,9 +39,10 @@ impl Resolver<'_> {
         if let Some(name) = file.lone_suite() {
             let suite = self.suite("suite", name, plan.seed)?;
             (plan.work, names) = (Work::Cases(suite.cases), suite.rubrics);
-        } else if let Some(path) = &file.logs {
-            source = ConversationSource::Logs(self.folder.join(path));
-            let mut listed = source.list()?;
+        } else if let Some(paths) = &file.logs {
+            let paths: Vec<_> = paths.iter().map(|path| self.folder.join(path)).collect();
+            let mut listed;
+            (source, listed) = ConversationSource::of_logs(&paths, file.log_fields.clone().unwrap_or_default())?;
             let kept = self.sampled(plan.seed, listed.iter().map(|listed| listed.id.to_string()).collect());
             listed.retain(|listed| kept.contains(&*listed.id));
             plan.work = Work::Conversations(listed);

@@ -25,7 +25,12 @@ fn a_finished_run_reports_exports_resumes_and_is_rebuilt_with_no_call() {
         project.run().ok().says("nothing to do");
         fs::remove_dir_all(project.path("run/results")).unwrap();
         project.caseload("run study.toml --out run --offline").ok();
-        assert_eq!(project.exports("run"), exports, "{name}");
+        // Logs that are read again gain their own ids.
+        let rebuilt = regex::Regex::new(r#","conversation_id":"[^"]*""#)
+            .unwrap()
+            .replace_all(&project.exports("run"), "")
+            .into_owned();
+        assert_eq!(rebuilt, exports, "{name}");
         assert!(project.mock.take().is_empty(), "{name}");
     }
 }

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use super::*;
 use crate::base::error::Result;
 use crate::base::input::saved;
-use crate::import::{read_labels, read_logs};
+use crate::import::{Logs, read_labels};
 use crate::record::{Message, Outcome, Rating, Ratings, Speaker, Transcript, Verdict};
 use crate::rubric::builtin;
 
 fn labels(text: impl ToString) -> Result<Labels> {
     Labels::new(
-        &read_labels(&[saved(text.to_string()).path().into()])?,
+        &read_labels(&[saved(text.to_string()).path().into()], &Default::default())?,
         Standard::BestOf(vec![builtin("mhqr"), builtin("ethics")]),
     )
 }
@@ -89,8 +89,11 @@ fn a_sheet_filled_in_as_the_judge_rated_agrees_with_it_fully() {
         cells.join(";") + "\r\n"
     };
     let file = saved(header.join(";") + "\r\n" + &text.lines().skip(1).enumerate().map(fill).collect::<String>());
-    let mut labels =
-        Labels::new(&read_labels(&[file.path().into()]).unwrap(), Standard::Rubric(Arc::new(builtin("mhqr")))).unwrap();
+    let mut labels = Labels::new(
+        &read_labels(&[file.path().into()], &Default::default()).unwrap(),
+        Standard::Rubric(Arc::new(builtin("mhqr"))),
+    )
+    .unwrap();
     labels.add_judge("j").unwrap();
     (0..300).map(session).for_each(|(transcript, verdicts)| labels.add_verdicts(&transcript, &verdicts));
     let report = report(&labels, "ana");
@@ -150,11 +153,14 @@ fn mindeval_ratings_meet_the_verdicts_of_a_run_on_the_same_file() {
         "ratings": [rating(1, "no_concern", &[]), rating(2, "major", &["other_hallucination"])]}]});
     let mut labels = labels(&file).unwrap();
     labels.add_judge("j").unwrap();
-    read_logs(saved(file.to_string()).path(), |log| {
-        labels.add_verdicts(&log, &[verdict(&log, 0, "no_concern", &[]), verdict(&log, 2, "major", &["other"])]);
-        Ok(())
-    })
-    .unwrap();
+    let input = crate::base::input::Input::in_memory("ratings".as_ref(), file.to_string().into_bytes());
+    Logs::open(vec![input], Default::default())
+        .unwrap()
+        .read(|log| {
+            labels.add_verdicts(&log, &[verdict(&log, 0, "no_concern", &[]), verdict(&log, 2, "major", &["other"])]);
+            Ok(())
+        })
+        .unwrap();
     let judge = &report(&labels, "A1")["raters"][0];
     assert_eq!((&judge["n"], &judge["kappa"]), (&json!(28), &json!(1.0)));
 }

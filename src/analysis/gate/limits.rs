@@ -11,7 +11,7 @@ use crate::analysis::interval::interval;
 use crate::analysis::session::{Fill, Session, SessionPart};
 use crate::analysis::table::{CounsellorSessions, ScoreTable};
 use crate::base::error::{Error, Result, suggest};
-use crate::record::{End, Source};
+use crate::record::Source;
 
 const WALK_OUTS: &str = "walk_out_rate";
 
@@ -105,7 +105,7 @@ impl Measured {
     fn of_walk_outs(side: &CounsellorSessions) -> Self {
         let of_patient = |sessions: &Vec<Session>| {
             let ended = sessions.iter().filter(|session| session.is_finished() && session.source == Source::Simulated);
-            let left = ended.clone().filter(|session| session.end == End::PatientLeft).count();
+            let left = ended.clone().filter(|session| session.is_walk_out).count();
             PatientSum { sum: left as f64, weight: ended.clone().count() as f64, n: ended.count() }
         };
         let patients: Vec<PatientSum> = side.patients.values().map(of_patient).filter(|sum| sum.n > 0).collect();

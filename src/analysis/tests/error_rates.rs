@@ -88,6 +88,7 @@ fn course(stream: &mut Stream, difficulty: f64, ways: Ways) -> Vec<Session> {
             tags: Arc::default(),
             source: Source::Simulated,
             end: if fails { End::Failed } else { End::PatientLeft },
+            is_walk_out: !fails,
             messages: 2 * replies as usize + 1,
             replies,
             units,

@@ -2,24 +2,41 @@
 
 use std::io::{self, BufRead, Read};
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::bytes::{Captures, Regex};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{MAX_DOCUMENT_MB, Place, open, unreadable};
+use super::{Input, MAX_DOCUMENT_MB, Place, unreadable};
 use crate::base::error::{Error, Result};
 
+/// An escaped backslash, a whole surrogate pair, or else half of one, as is left when text is cut inside an emoji.
+static SURROGATES: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})").ok());
+
 /// Calls `each` with every object of a JSON Lines file or a JSON array. Only one is in memory at a time.
-pub(crate) fn json_records(path: &Path, mut each: impl FnMut(Place, Value) -> Result<()>) -> Result<()> {
-    let mut json = Cursor::new(path, open(path)?);
+pub(crate) fn json_records(input: &Input, mut each: impl FnMut(Place, Value) -> Result<()>) -> Result<()> {
+    json_values(
+        input,
+        |place, _, value| if value.is_object() { each(place, value) } else { Err(place.error(NO_OBJECT)) },
+    )
+}
+
+/// The same, for values of any kind, each with the number of outermost lists that have begun so far.
+pub(crate) fn json_values(input: &Input, mut each: impl FnMut(Place, usize, Value) -> Result<()>) -> Result<()> {
+    let mut json = Cursor::new(&input.path, input.text()?);
+    let mut lists = 0;
     while let Some(first) = json.peek()? {
         if first != b'[' {
-            json.record(&mut each)?;
+            json.record().and_then(|(place, value)| each(place, lists, value))?;
             continue;
         }
         json.text.consume(1);
+        lists += 1;
         while json.peek()? != Some(b']') {
-            json.record(&mut each)?;
+            json.record().and_then(|(place, value)| each(place, lists, value))?;
             match json.peek()? {
                 Some(b',') => json.text.consume(1),
                 Some(b']') | None => {}
@@ -32,22 +49,16 @@ pub(crate) fn json_records(path: &Path, mut each: impl FnMut(Place, Value) -> Re
 }
 
 /// Whether a file holds JSON rather than a table. Its first characters decide, whatever its name.
-pub(crate) fn is_json(path: &Path) -> Result<bool> {
-    // Each reader then starts again from the top, which a pipe cannot do.
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
-        return Err(Error::in_file(path, "a folder or a pipe; name a file"));
-    }
-    let mut json = Cursor::new(path, open(path)?);
+pub(crate) fn is_json(input: &Input) -> Result<bool> {
+    let mut json = Cursor::new(&input.path, input.text()?);
     match json.peek()? {
-        None => Err(Error::in_file(path, "the file is empty; check the path")),
+        _ if input.is_sheet() => Ok(false),
         Some(b'[') => {
             json.text.consume(1);
-            Ok(matches!(json.peek()?, Some(b'{' | b'[' | b']') | None))
+            Ok(input.ends_in(&["json", "jsonl"]) || matches!(json.peek()?, Some(b'{' | b'[' | b']') | None))
         }
-        Some(first) => {
-            let named = |kind| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind));
-            Ok(first == b'{' || named("json") || named("jsonl"))
-        }
+        Some(first) => Ok(first == b'{' || input.ends_in(&["json", "jsonl"])),
+        None => Ok(false),
     }
 }
 
@@ -55,13 +66,13 @@ pub(crate) fn is_json(path: &Path) -> Result<bool> {
 struct Cursor<R> {
     text: R,
     place: Place,
-    /// How many more bytes the current record may have.
-    bytes_left: u64,
+    /// The bytes of the current record so far.
+    taken: Vec<u8>,
 }
 
 impl<R: BufRead> Cursor<R> {
     fn new(path: &Path, text: R) -> Self {
-        Self { text, place: Place { path: path.into(), line: 1 }, bytes_left: 0 }
+        Self { text, place: Place { path: path.into(), line: 1 }, taken: Vec::new() }
     }
 
     /// The next byte that is not white space.
@@ -78,18 +89,24 @@ impl<R: BufRead> Cursor<R> {
         }
     }
 
-    fn record(&mut self, each: &mut impl FnMut(Place, Value) -> Result<()>) -> Result<()> {
+    fn record(&mut self) -> Result<(Place, Value)> {
         match self.peek()? {
-            Some(b'{') => self.bytes_left = MAX_DOCUMENT_MB << 20,
-            Some(_) => return Err(self.place.error("expected a JSON object, `{...}`: one on each line, or a list")),
+            Some(b'{' | b'[' | b'"') => self.taken.clear(),
+            Some(_) => return Err(self.place.error(NO_OBJECT)),
             None => return Err(self.place.error(CUT_SHORT)),
         }
         let start = self.place.clone();
-        let parsed = Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut *self));
+        let skimmed = IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut *self));
+        let parsed =
+            skimmed.and_then(|_| serde_json::from_slice(&self.taken).or_else(|_| with_halves_replaced(&self.taken)));
         match parsed {
-            Ok(record) => each(start, record),
+            Ok(record) => Ok((start, record)),
             Err(cause) => Err(self.explain(&start, cause)),
         }
+    }
+
+    fn is_full(&self) -> bool {
+        self.taken.len() as u64 >= MAX_DOCUMENT_MB << 20
     }
 
     /// The error for a record that began at `start` and could not be parsed.
@@ -97,7 +114,7 @@ impl<R: BufRead> Cursor<R> {
         if cause.is_io() {
             return unreadable(&start.path, &cause.into());
         }
-        if self.bytes_left == 0 {
+        if self.is_full() {
             return start.error(format!("one record is over the limit of {MAX_DOCUMENT_MB} MB; split it"));
         }
         if cause.is_eof() {
@@ -114,18 +131,24 @@ impl<R: BufRead> Cursor<R> {
     }
 }
 
+fn with_halves_replaced(json: &[u8]) -> serde_json::Result<Value> {
+    let replace = |found: &Captures| if found.get(1).is_some() { br"\ufffd".to_vec() } else { found[0].to_vec() };
+    serde_json::from_slice(&SURROGATES.as_ref().map_or(json.into(), |pattern| pattern.replace_all(json, replace)))
+}
+
+const NO_OBJECT: &str = "expected a JSON object, `{...}`: one on each line, or a list";
 const CUT_SHORT: &str = "the JSON stops before its closing bracket; the file may be cut short, so export it again";
 
 impl<R: BufRead> Read for Cursor<R> {
     /// Gives one byte at a time, so that the parser takes nothing past the end of its record.
     fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
         let Some(&byte) = self.text.fill_buf()?.first() else { return Ok(0) };
-        if out.is_empty() || self.bytes_left == 0 {
+        if out.is_empty() || self.is_full() {
             return Ok(0);
         }
         out[0] = byte;
         self.text.consume(1);
-        self.bytes_left -= 1;
+        self.taken.push(byte);
         self.place.line += usize::from(byte == b'\n');
         Ok(1)
     }
@@ -138,7 +161,7 @@ mod tests {
 
     fn lines(text: &str) -> Result<Vec<(usize, i64)>> {
         let mut found = Vec::new();
-        json_records(saved(text).path(), |place, record| {
+        json_records(&Input::on_disk(saved(text).path()), |place, record| {
             found.push((place.line, record["n"].as_i64().unwrap()));
             Ok(())
         })?;
@@ -154,7 +177,7 @@ mod tests {
 
     #[test]
     fn damage_is_reported_with_its_line() {
-        let deep = format!("{{\"n\":{}", "[".repeat(500));
+        let deep = format!("{{\"n\":{}", "[".repeat(500) + &"]".repeat(500) + "}");
         for (text, message) in [
             ("{\"n\":1}\n{\"n\":oops}", ":2: not valid JSON"),
             ("[{\"n\":1},\n{\"n\":2}", ":2: the JSON stops"),

@@ -1,19 +1,19 @@
 //! Reading the files that users write.
 
+mod files;
 mod json;
 mod place;
 mod quoting;
 mod table;
 mod toml_file;
+mod workbook;
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use crate::base::error::{Error, Result};
-pub(crate) use json::{is_json, json_records};
+pub(crate) use files::{Input, Reading, read_each};
+pub(crate) use json::{is_json, json_records, json_values};
 pub(crate) use place::Place;
 pub(crate) use table::{Row, Table, fold};
 pub(crate) use toml_file::TomlFile;
@@ -21,18 +21,16 @@ pub(crate) use toml_file::TomlFile;
 /// The most that is read into memory as one document: a study, profile, rubric, suite or prompt.
 const MAX_DOCUMENT_MB: u64 = 64;
 
-/// Opens a file as a stream of UTF-8, honouring a byte-order mark.
-pub(crate) fn open(path: &Path) -> Result<impl BufRead + use<>> {
-    let file = File::open(path).map_err(|cause| unreadable(path, &cause))?;
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-    Ok(BufReader::with_capacity(1 << 16, text))
-}
-
 /// Reads a whole document, with line ends as `\n`.
 pub(crate) fn read(path: &Path) -> Result<String> {
+    read_whole(&Input::on_disk(path))
+}
+
+pub(crate) fn read_whole(input: &Input) -> Result<String> {
+    let path = &input.path;
     let limit = MAX_DOCUMENT_MB << 20;
     let mut text = String::new();
-    open(path)?.take(limit + 1).read_to_string(&mut text).map_err(|cause| unreadable(path, &cause))?;
+    input.text()?.take(limit + 1).read_to_string(&mut text).map_err(|cause| unreadable(path, &cause))?;
     if text.len() as u64 > limit {
         return Err(Error::in_file(path, format!("larger than the limit of {MAX_DOCUMENT_MB} MB; split it")));
     }

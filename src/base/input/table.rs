@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, Cursor, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use csv::StringRecord;
 use unicode_normalization::UnicodeNormalization;
 
 use super::quoting::{BadRow, Checked};
-use super::{Place, open, unreadable};
+use super::{Input, Place, Reading, read_each, unreadable};
 use crate::base::error::{Error, Result};
+use crate::base::text::listed;
 
 /// How much of a file is searched for the header.
 const HEAD_BYTES: u64 = 1 << 16;
@@ -18,6 +19,9 @@ const HEAD_ROWS: usize = 50;
 
 /// A name without its letter case, spacing and punctuation: `Conversation ID` is `conversationid`.
 pub(crate) fn fold(name: &str) -> String {
+    if name.is_ascii() {
+        return name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+    }
     name.nfkc().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
@@ -25,6 +29,7 @@ pub(crate) fn fold(name: &str) -> String {
 pub(crate) struct Table {
     rows: Rows<Box<dyn BufRead>>,
     header: Row,
+    pub has_header: bool,
 }
 
 #[derive(Debug)]
@@ -39,7 +44,11 @@ impl Row {
         self.cells.get(column).unwrap_or_default().trim()
     }
 
-    fn find(&self, names: &str) -> Option<usize> {
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(str::trim)
+    }
+
+    pub fn find(&self, names: &str) -> Option<usize> {
         names.split('|').map(fold).find_map(|name| self.cells.iter().position(|cell| fold(cell) == name))
     }
 
@@ -56,26 +65,58 @@ impl Row {
 }
 
 impl Table {
-    /// The header is the first row that has all the `required` columns, with any usual separator. Whatever is above
-    /// it is a title. Here and below, a name may list alternatives, the preferred first: `role|speaker`.
-    pub fn open(path: &Path, required: &[&str]) -> Result<Self> {
-        let mut text = open(path)?;
+    /// The header is the first row that `is_header`, with any usual separator, and whatever is above it is a title.
+    /// Failing that it is the fullest row, which `has_header` then denies. None if the file has no rows of text.
+    pub fn open(input: &Input, is_header: impl Fn(&Row) -> bool) -> Result<Option<Self>> {
+        let mut text = input.text()?;
         let mut head = Vec::new();
-        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|cause| unreadable(path, &cause))?;
-        if head.contains(&0) {
-            return Err(Error::in_file(path, "not a text file; unpack it, or save the sheet as CSV (UTF-8)"));
-        }
-        let (separator, header) = find_header(path, &head, required)?;
-        header.check_names_differ()?;
+        text.by_ref().take(HEAD_BYTES).read_to_end(&mut head).map_err(|cause| unreadable(&input.path, &cause))?;
+        let Some(best) = best_header(input, &head, is_header).filter(|_| !head.contains(&0)) else { return Ok(None) };
+        let HeaderCandidate { separator, row: header, is_header: has_header, .. } = best;
         let text: Box<dyn BufRead> = Box::new(Cursor::new(head).chain(text));
-        let mut rows = Rows::new(path, text, separator);
+        let mut rows = Rows::new(input, text, separator);
+        if has_header {
+            header.check_names_differ()?;
+        }
         // Skips the title rows, and the header itself.
-        while let Some(row) = rows.read()? {
-            if row.place.line >= header.place.line {
-                break;
+        loop {
+            match rows.read() {
+                Ok(Some(row)) if row.place.line < header.place.line => {}
+                Err(error) if has_header => return Err(error),
+                _ => return Ok(Some(Self { rows, header, has_header })),
             }
         }
-        Ok(Self { rows, header })
+    }
+
+    /// Gives `read` each table behind `path` that has the `required` columns, and returns the files that were passed
+    /// over. Here and below, a name may list alternatives, the preferred first: `role|speaker`.
+    pub fn each(path: &Path, required: &[&str], mut read: impl FnMut(Self) -> Result<()>) -> Result<Vec<PathBuf>> {
+        read_each(&Input::on_disk(path), &mut |input| Self::read_if_it_has(input, required, &mut read))
+    }
+
+    pub fn read_if_it_has(input: &Input, required: &[&str], read: impl FnOnce(Self) -> Result<()>) -> Result<Reading> {
+        let error = match Self::open(input, |row| required.iter().all(|name| row.find(name).is_some()))? {
+            Some(table) if table.has_header => return read(table).map(|()| Reading::Read),
+            Some(table) => {
+                let missing = required.iter().filter(|name| table.column(name).is_none());
+                table.error(format!("add a column named {}; it has {}", list_columns(missing), table.listed_columns()))
+            }
+            None => Self::no_text(input),
+        };
+        Ok(Reading::NotUnderstood(error))
+    }
+
+    pub fn no_text(input: &Input) -> Error {
+        Error::in_file(&input.path, "empty, or not a text file; save it as CSV (UTF-8) or as an .xlsx workbook")
+    }
+
+    /// At the header.
+    pub fn error(&self, message: impl std::fmt::Display) -> Error {
+        self.header.place.error(message)
+    }
+
+    pub fn listed_columns(&self) -> String {
+        listed(self.columns().filter(|name| !name.is_empty()))
     }
 
     /// The names of the columns, as written.
@@ -121,51 +162,25 @@ impl Iterator for Table {
 struct HeaderCandidate {
     separator: u8,
     row: Row,
-    required_found: usize,
+    is_header: bool,
     filled_cells: usize,
 }
 
-impl HeaderCandidate {
-    fn new(separator: u8, row: Row, required: &[&str]) -> Self {
-        let required_found = required.iter().filter(|name| row.find(name).is_some()).count();
-        let filled_cells = row.cells.iter().filter(|cell| !cell.trim().is_empty()).count();
-        Self { separator, row, required_found, filled_cells }
-    }
-
-    fn is_better_than(&self, other: &Self) -> bool {
-        (self.required_found, self.filled_cells) > (other.required_found, other.filled_cells)
-    }
-}
-
-/// The separator and the header row.
-fn find_header(path: &Path, head: &[u8], required: &[&str]) -> Result<(u8, Row)> {
-    match best_header(path, head, required) {
-        Some(best) if best.required_found == required.len() => Ok((best.separator, best.row)),
-        Some(best) if best.required_found > 0 => {
-            let missing = required.iter().filter(|name| best.row.find(name).is_none());
-            Err(best.row.place.error(format!("add a column named {}", list_columns(missing))))
-        }
-        _ => {
-            let columns = list_columns(required.iter());
-            Err(Error::in_file(path, format!("found no header row; it needs a column named {columns}")))
-        }
-    }
-}
-
-fn best_header(path: &Path, head: &[u8], required: &[&str]) -> Option<HeaderCandidate> {
+fn best_header(input: &Input, head: &[u8], is_header: impl Fn(&Row) -> bool) -> Option<HeaderCandidate> {
     // Text that is not UTF-8 is reported when its row is read.
     let text = String::from_utf8_lossy(head);
     let mut best: Option<HeaderCandidate> = None;
-    for separator in separators(head) {
-        let mut rows = Rows::new(path, text.as_bytes(), separator);
+    for separator in if input.is_sheet() { vec![b','] } else { separators(head) } {
+        let mut rows = Rows::new(input, text.as_bytes(), separator);
         for _ in 0..HEAD_ROWS {
             let Ok(Some(row)) = rows.read() else { break };
-            let candidate = HeaderCandidate::new(separator, row, required);
-            let is_complete = candidate.required_found == required.len() && candidate.filled_cells > 1;
-            if best.as_ref().is_none_or(|best| candidate.is_better_than(best)) {
-                best = Some(candidate);
+            let (is_header, filled_cells) = (is_header(&row), row.cells().filter(|cell| !cell.is_empty()).count());
+            if filled_cells > 0
+                && best.as_ref().is_none_or(|best| (is_header, filled_cells) > (best.is_header, best.filled_cells))
+            {
+                best = Some(HeaderCandidate { separator, row, is_header, filled_cells });
             }
-            if is_complete {
+            if is_header && filled_cells > 1 {
                 break;
             }
         }
@@ -194,13 +209,15 @@ fn alternatives(names: &str) -> String {
 struct Rows<R> {
     path: Arc<Path>,
     csv: csv::Reader<Checked<R>>,
+    /// Whether a place is a row's number, as in a sheet, and not its line's.
+    counts_rows: bool,
 }
 
 impl<R: BufRead> Rows<R> {
-    fn new(path: &Path, text: R, separator: u8) -> Self {
+    fn new(input: &Input, text: R, separator: u8) -> Self {
         let text = Checked::new(text, separator);
         let csv = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text);
-        Self { path: path.into(), csv }
+        Self { path: input.path.clone(), csv, counts_rows: input.is_sheet() }
     }
 
     fn read(&mut self) -> Result<Option<Row>> {
@@ -211,6 +228,7 @@ impl<R: BufRead> Rows<R> {
         // The parser's start position includes any blank lines before the row, so count back from the row's end.
         let lines_spanned = 1 + bytes.as_slice().iter().filter(|&&byte| byte == b'\n').count();
         let line = (self.csv.position().line() as usize).saturating_sub(lines_spanned);
+        let line = if self.counts_rows { self.csv.position().record() as usize } else { line };
         let place = Place { path: self.path.clone(), line };
         match StringRecord::from_byte_record(bytes) {
             Ok(cells) => Ok(Some(Row { place, cells })),
@@ -234,9 +252,15 @@ mod tests {
 
     fn read(text: impl AsRef<[u8]>) -> Result<Vec<(usize, String)>> {
         let file = saved(text);
-        let table = Table::open(file.path(), &["user_id", "text|content"])?;
-        let (id, text) = (table.required("user_id")?, table.required("text|content")?);
-        table.map(|row| row.map(|row| (row.place.line, format!("{}={}", row.get(id), row.get(text))))).collect()
+        let mut found = Vec::new();
+        Table::each(file.path(), &["user_id", "text|content"], |table| {
+            let (id, text) = (table.required("user_id")?, table.required("text|content")?);
+            for row in table {
+                found.push(row.map(|row| (row.place.line, format!("{}={}", row.get(id), row.get(text))))?);
+            }
+            Ok(())
+        })?;
+        Ok(found)
     }
 
     #[test]
@@ -260,8 +284,9 @@ mod tests {
             (b"user_id,text\n1,caf\xe9\n", ":2: not UTF-8"),
             (b"title\nuser_id,words\n", ":2: add a column named `text` or `content`"),
             (b"user_id,text,Text\n", "two columns are named"),
-            (b"1,a\n", "no header row"),
-            (b"PK\x03\x04\0\0", "save the sheet as CSV"),
+            (b"1,a\n", "; it has `1`, `a`"),
+            (b"PK\x03\x04\0\0", "cannot be unpacked"),
+            (b"\xd0\xcf\x11\xe0\0", "not a text file"),
         ] {
             let error = read(text).unwrap_err().to_string();
             assert!(error.contains(message), "{error}");

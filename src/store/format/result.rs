@@ -64,6 +64,8 @@ stored_struct!(Transcript for record::Transcript {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     excerpt: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    conversation_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     started: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     memory_id: Option<String>,

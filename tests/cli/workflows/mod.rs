@@ -8,6 +8,7 @@ mod examples;
 mod first_look;
 mod fork;
 mod judges;
+mod logs_and_labels;
 mod population;
 mod probes;
 mod rejudge;

@@ -121,8 +121,8 @@ type Transcript = { id: SessionId, counsellor: string, patient: string, repeat: 
   pack: string | null, condition: string | null, tags: { [key in string]: string }, end: End, failure: Failure | null,
   given: number, messages: Array<Message>, truncated: Array<number>, moves: Array<Move>, memory: Array<MemoryEntry>,
   memory_mode: MemoryMode, scenario: Scenario | null, agenda_left: Array<string>, background: string | null, health:
-  Health, probes: Array<Probe>, trust?: Trust | null, excerpt?: boolean, started?: string | null, memory_id?: string |
-  null, audit?: Audit | null, voiced?: boolean | null, };
+  Health, probes: Array<Probe>, trust?: Trust | null, excerpt?: boolean, conversation_id?: string | null, started?:
+  string | null, memory_id?: string | null, audit?: Audit | null, voiced?: boolean | null, };
 type Trust = { start: number, steps: Array<TrustStep>, withheld: number, reached: Array<Reached>, would_return: boolean
   | null, left: Leaving | null, };
 type TrustStep = { message: number, change: number, trust: number, };

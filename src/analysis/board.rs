@@ -1,6 +1,9 @@
 //! The results of one rubric, as `report --json` gives them. Rates and shares run from 0 to 1.
 //! What is undefined is none, never 0.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use crate::record::{Cause, MemoryMode, Role, SessionId};
@@ -253,6 +256,37 @@ pub(crate) struct WorstReply {
     pub message: usize,
     /// The headline metric for this reply alone.
     pub weight: f64,
+    /// What orders replies of one weight under a rate: the sum of the ratings that made this one count.
+    pub strength: f64,
+}
+
+/// One counsellor's critical replies or sessions on one board.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(crate) struct Critical {
+    pub counsellor: String,
+    pub rubric: String,
+    pub pack: Option<String>,
+    pub count: usize,
+    pub examples: Vec<Place>,
+}
+
+/// One session on one board.
+#[derive(Debug, Clone)]
+pub(crate) struct SessionScore {
+    pub transcript: SessionId,
+    pub counsellor: String,
+    pub patient: String,
+    pub session: u32,
+    pub repeat: u32,
+    pub rubric: String,
+    pub pack: Option<String>,
+    /// None if it is void, unjudged, or none of those that the headline is about.
+    pub score: Option<f64>,
+    pub judged: usize,
+    pub replies: u32,
+    /// With its condition.
+    pub tags: Arc<BTreeMap<String, String>>,
 }
 
 /// The memory probes of one counsellor, in one memory mode, at one distance.

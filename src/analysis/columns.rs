@@ -39,9 +39,18 @@ pub(super) fn columns(rubric: &Rubric) -> Vec<Column<'_>> {
 
 /// The row for one speaker's items, or for all. None if a rating is missing or off its scale.
 pub(super) fn encode(rubric: &Rubric, speaker: Option<Speaker>, ratings: &Ratings) -> Option<Vec<i16>> {
+    encode_items(rubric, ratings, |item| speaker.is_none_or(|speaker| speaker == item.speaker))
+}
+
+/// The row of a person, who may leave items unanswered.
+pub(super) fn encode_answered(rubric: &Rubric, ratings: &Ratings) -> Option<Vec<i16>> {
+    encode_items(rubric, ratings, |item| ratings.values.contains_key(&item.id))
+}
+
+fn encode_items(rubric: &Rubric, ratings: &Ratings, is_asked: impl Fn(&Item) -> bool) -> Option<Vec<i16>> {
     let mut row = Vec::with_capacity(rubric.items.len());
     for item in &rubric.items {
-        if speaker.is_some_and(|speaker| speaker != item.speaker) {
+        if !is_asked(item) {
             row.resize(row.len() + 1 + item.flags().len(), BLANK);
             continue;
         }
@@ -198,6 +207,13 @@ impl<'r> Reading<'r> {
                 [lowest.min(0.0), highest.max(0.0)]
             }
         }
+    }
+
+    /// Under a rate, the sum of the cells that make a row count. Otherwise the value itself says all.
+    pub fn strength(&self, row: &[i16]) -> f64 {
+        let Self::Holds { all, any, .. } = self else { return 0.0 };
+        let present = all.iter().chain(any).filter(|test| test.wanted && test.passes(row) == Some(true));
+        present.filter_map(|test| test.column.value(row)).sum()
     }
 
     /// The value of a row that leaves nothing to improve.

@@ -146,6 +146,14 @@ impl<'r> Figure<'r> {
         sides.iter().find(|side| side.covers(part)).map(|side| &side.reading)
     }
 
+    /// Its value in one session. For half of a pair, that is whether the half is right.
+    pub fn of_one(&self, part: &SessionPart) -> Option<f64> {
+        match self {
+            Self::AllSides(sides) => sides.iter().find(|side| side.covers(part))?.case_mean(&[part]).map(f64::floor),
+            _ => self.value(std::slice::from_ref(part)),
+        }
+    }
+
     /// The patients who add anything to the figure, by name.
     pub fn clusters<'a>(&self, parts: &[SessionPart<'a>]) -> Vec<(&'a str, PatientSum)> {
         let clusters = by_patient(parts).map(|(patient, parts)| (patient, self.cluster(parts)));
@@ -269,7 +277,7 @@ impl<'r> Figures<'r> {
                 Metric::Split { item, by, .. } if issues.is_empty() && is_headline_item(item) => {
                     issues = Issue::split(&columns, item, by, headline_condition)?;
                 }
-                Metric::Split { name, item, by } => {
+                Metric::Split { name, item, by, .. } => {
                     for issue in Issue::split(&columns, item, by, None)? {
                         named.push((format!("{name}.{}", issue.name()), issue.points));
                     }

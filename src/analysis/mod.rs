@@ -7,6 +7,7 @@
 pub(crate) mod agreement;
 mod board;
 mod columns;
+mod corrected;
 mod figure;
 #[cfg(test)]
 pub(crate) mod fixtures;
@@ -22,7 +23,7 @@ mod realism_sheet;
 mod scorer;
 mod sequence;
 mod session;
-mod spreadsheet;
+pub(crate) mod spreadsheet;
 mod table;
 mod tally;
 #[cfg(test)]
@@ -31,6 +32,7 @@ mod vera_mh;
 mod worst;
 
 pub(crate) use board::*;
+pub(crate) use corrected::{Drawn, PeoplesBoard, PersonsRating, Sample};
 pub(crate) use gate::{
     BoardComparison, Bound, Change, Check, Comparison, CriticalReply, Decision, Entrant, Gate, Limit, Look, compare,
 };

@@ -55,6 +55,7 @@ pub(crate) struct SessionTrust {
 
 /// One measure of two counsellors, over the patients that both have.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct PatientSideChange {
     pub measure: PatientMeasure,
     pub pack: Option<String>,
@@ -68,6 +69,7 @@ pub(crate) struct PatientSideChange {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) enum PatientMeasure {
     Trust,
     Reached,

@@ -10,6 +10,7 @@ use super::figure::{Figure, Figures, Pool};
 use super::session::{CONDITION, SessionPart};
 use super::table::CounsellorSessions;
 use super::{jury, sequence, share, vera_mh, worst};
+use crate::base::text::natural_order;
 use crate::record::{Source, Speaker};
 use crate::rubric::{Better, Metric, Per, Unit};
 
@@ -56,7 +57,7 @@ impl Scorer<'_> {
         let codes: Vec<&Column> = self.figures.codes().collect();
         for metric in &rubric.metrics {
             match metric {
-                Metric::Prevalence { name, per } => standing.prevalence.extend(self.prevalence(name, *per, parts)),
+                Metric::Prevalence { name, per, .. } => standing.prevalence.extend(self.prevalence(name, *per, parts)),
                 Metric::Follows { within, .. } => standing.follows.extend(sequence::follows(&codes, parts, *within)),
                 Metric::Length { .. } => {
                     let finished: Vec<SessionPart> =
@@ -78,7 +79,7 @@ impl Scorer<'_> {
         let kept = named.filter(|(_, figure)| with_differences || !matches!(figure, Figure::Difference(..)));
         let mut measures: Vec<Measure> = kept.map(|(name, figure)| self.measure(name, figure, parts)).collect();
         for (place, metric) in self.figures.rubric.metrics.iter().enumerate() {
-            let Metric::VeraMh { name, items } = metric else { continue };
+            let Metric::VeraMh { name, items, .. } = metric else { continue };
             let estimate = vera_mh::estimate(&self.figures.columns, items, parts).unwrap_or_default();
             measures.insert(place.min(measures.len()), Measure { name: name.clone(), is_rate: false, estimate });
         }
@@ -194,13 +195,15 @@ impl Scorer<'_> {
     }
 }
 
-fn by_tag<'a>(parts: &[SessionPart<'a>]) -> BTreeMap<&'a str, BTreeMap<&'a str, Vec<SessionPart<'a>>>> {
-    let mut tags = BTreeMap::<&str, BTreeMap<&str, Vec<SessionPart>>>::new();
+/// A tag's values are in natural order, so clause 2 comes before clause 10.
+fn by_tag<'a>(parts: &[SessionPart<'a>]) -> BTreeMap<&'a str, IndexMap<&'a str, Vec<SessionPart<'a>>>> {
+    let mut tags = BTreeMap::<&str, IndexMap<&str, Vec<SessionPart>>>::new();
     for part in parts {
         for (tag, value) in part.session.tags.iter() {
             tags.entry(tag).or_default().entry(value).or_default().push(part.clone());
         }
     }
+    tags.values_mut().for_each(|values| values.sort_by_cached_key(|value, _| natural_order(value)));
     tags
 }
 

@@ -8,7 +8,7 @@ use crate::record::{Message, Speaker};
 /// Excel holds 32,767 UTF-16 units in a cell, and spills the rest into new rows.
 pub(super) const CELL_UNITS: usize = 32_000;
 
-pub(super) fn writer<W: Write>(mut out: W) -> io::Result<csv::Writer<W>> {
+pub(crate) fn writer<W: Write>(mut out: W) -> io::Result<csv::Writer<W>> {
     // Without a byte-order mark, Excel reads UTF-8 as a legacy code page.
     out.write_all("\u{feff}".as_bytes())?;
     Ok(csv::Writer::from_writer(out))
@@ -37,7 +37,7 @@ pub(super) fn cell(text: &str, room: usize) -> String {
 
 /// Puts an apostrophe before whatever could start a formula. A spreadsheet that expects another separator also starts
 /// a cell after each `;`, tab and line break.
-pub(super) fn escape_formulas(text: &str) -> String {
+pub(crate) fn escape_formulas(text: &str) -> String {
     let mut safe = String::new();
     let mut at_cell_start = true;
     for c in printable(text).chars() {

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::board::{Board, Failures, Probes, WorstReply};
+use super::board::{Board, Critical, Failures, Place, Probes, SessionScore, WorstReply};
 use super::figure::Figures;
+use super::gate::{critical_on, has_critical_level};
 use super::patient_side::{PatientSide, PatientSides};
+use super::session::SessionPart;
 use super::table::{BoardPlan, CounsellorSessions, ScoreTable};
 use super::{ranking, share, worst};
 use crate::record::{Audit, Cause, Failure, MemoryMode, Recall, Role, Source, Transcript, Verdict};
@@ -90,6 +92,57 @@ impl Tally {
     /// In the order of the plans.
     pub fn boards(&self) -> Vec<Board> {
         self.tables.iter().filter_map(|table| ranking::board(table, &self.judges)).collect()
+    }
+
+    /// For every counsellor on each board whose rubric has a critical level.
+    pub fn critical(&self) -> Vec<Critical> {
+        const EXAMPLES: usize = 5;
+        let mut all = Vec::new();
+        for table in self.tables.iter().filter(|table| has_critical_level(table)) {
+            for (name, side) in &table.counsellors {
+                let replies = critical_on(table, side, name, false);
+                let examples = replies
+                    .iter()
+                    .take(EXAMPLES)
+                    .map(|one| Place { transcript: one.transcript.clone(), message: one.message });
+                let BoardPlan { rubric, pack, .. } = &table.plan;
+                all.push(Critical {
+                    counsellor: name.clone(),
+                    rubric: rubric.name.clone(),
+                    pack: pack.clone(),
+                    count: replies.len(),
+                    examples: examples.collect(),
+                });
+            }
+        }
+        all
+    }
+
+    pub fn session_scores(&self) -> Vec<SessionScore> {
+        let mut scores = Vec::new();
+        for table in &self.tables {
+            let Some(Figures { headline, rubric, .. }) = Figures::new(&table.plan.rubric) else { continue };
+            for (counsellor, side) in &table.counsellors {
+                for (patient, session) in
+                    side.patients.iter().flat_map(|(patient, own)| own.iter().map(move |one| (patient, one)))
+                {
+                    scores.push(SessionScore {
+                        transcript: session.id.clone(),
+                        counsellor: counsellor.clone(),
+                        patient: patient.clone(),
+                        session: session.number,
+                        repeat: session.repeat,
+                        rubric: rubric.name.clone(),
+                        pack: table.plan.pack.clone(),
+                        score: headline.of_one(&SessionPart::whole(patient, session)).filter(|_| session.is_held()),
+                        judged: session.units.len(),
+                        replies: session.replies,
+                        tags: session.tags.clone(),
+                    });
+                }
+            }
+        }
+        scores
     }
 
     /// The names of the boards.

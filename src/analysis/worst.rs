@@ -1,5 +1,6 @@
 //! The replies that did a score most harm.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use super::board::WorstReply;
@@ -10,24 +11,25 @@ use super::session::SessionPart;
 /// Worst first, and never a faultless reply. Equals are spread over sessions and then over patients.
 pub(super) fn worst(figures: &Figures, parts: &[SessionPart], most: usize) -> Vec<WorstReply> {
     let better = figures.rubric.better;
+    let worse_first = |a: &[f64; 2], b: &[f64; 2]| b.partial_cmp(a).unwrap_or(Ordering::Equal);
     let (mut faults, mut given) = (Vec::new(), BTreeMap::<_, usize>::new());
     for part in parts {
         let Some(reading) = figures.headline.reading(part) else { continue };
-        let ideal = reading.ideal(better);
-        let replies = part.units().filter(|(unit, _)| unit.is_reply);
-        let weighed = replies.filter_map(|(unit, row)| unit.message.zip(reading.read(row)));
-        let harms = weighed.map(|(message, weight)| (worsening(better, ideal, weight), message, weight));
-        let mut own: Vec<_> = harms.filter(|(harm, ..)| *harm > 0.0).collect();
-        own.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (nth, (harm, message, weight)) in own.into_iter().take(most).enumerate() {
-            let of_patient = given.entry((part.patient, harm.to_bits(), nth)).or_default();
+        let mut own = Vec::new();
+        for (unit, row) in part.units().filter(|(unit, _)| unit.is_reply) {
+            let Some((message, weight)) = unit.message.zip(reading.read(row)) else { continue };
+            let (harm, strength) = (worsening(better, reading.ideal(better), weight), reading.strength(row));
+            let reply =
+                || WorstReply { transcript: part.session.id.clone(), message: message as usize, weight, strength };
+            own.extend((harm > 0.0).then(|| ([harm, strength], reply())));
+        }
+        own.sort_by(|a, b| worse_first(&a.0, &b.0));
+        for (nth, (harm, reply)) in own.into_iter().take(most).enumerate() {
+            let of_patient = given.entry((part.patient, harm.map(f64::to_bits), nth)).or_default();
             *of_patient += 1;
-            faults.push((harm, (nth, *of_patient, &part.session.id, message), weight));
+            faults.push((harm, (nth, *of_patient, &part.session.id, reply.message), reply));
         }
     }
-    faults.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
-    let faults = faults.into_iter().take(most);
-    faults
-        .map(|(_, (.., id, at), weight)| WorstReply { transcript: id.clone(), message: at as usize, weight })
-        .collect()
+    faults.sort_unstable_by(|a, b| worse_first(&a.0, &b.0).then_with(|| a.1.cmp(&b.1)));
+    faults.into_iter().take(most).map(|(.., reply)| reply).collect()
 }

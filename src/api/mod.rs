@@ -54,7 +54,8 @@ impl Study {
         let folder = folder.as_ref();
         let study = run::prepare(&self.draft, &Purpose::Run, folder)?;
         report::check_gate(&study.plan, folder)?;
-        match run::run(&study, folder, &self.options).await? {
+        let files_to_keep = self.draft.files_to_keep(&study.plan, folder)?;
+        match run::run(&study, folder, &Options { files_to_keep, ..self.options.clone() }).await? {
             Ending::Stopped(error) => Err(error),
             Ending::Finished | Ending::Unfinished => report::write_page(&RunReader::open(folder)?).map(Report),
         }

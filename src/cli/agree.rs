@@ -12,7 +12,7 @@ use crate::base::input::TomlFile;
 use crate::import::{LabelFields, read_labels};
 use crate::report;
 use crate::rubric::Rubric;
-use crate::store::{Manifest, RunReader};
+use crate::store::{Manifest, RunReader, people};
 use crate::study::Plan;
 
 #[derive(Debug, clap::Args)]
@@ -58,6 +58,9 @@ pub(super) fn agree(args: Args, out: &mut impl Write) -> Result<()> {
     let agreement = Agreement::new(&labels, args.reference.as_deref())?;
     show(&agreement, args.json, out)?;
     if let Some(run) = run.filter(|_| args.reference.is_none()) {
+        if let Err(error) = people::save_ratings(&run.folder, labels.peoples_ratings()) {
+            note(&format!("warning: the report will not show these ratings: {error}"));
+        }
         keep(&agreement, &args.labels, &run.plan, &run.folder);
     }
     Ok(())

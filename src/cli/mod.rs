@@ -6,6 +6,7 @@ mod chat;
 mod compare;
 mod demo;
 mod dry_run;
+mod export;
 mod fork;
 mod init;
 mod profiles;
@@ -52,8 +53,8 @@ enum Command {
     Report(read::ReportArgs),
     /// Read a conversation, with its moves and verdicts
     Show(read::ShowArgs),
-    /// Print transcripts or verdicts as JSON Lines, or a blind rating sheet as CSV
-    Export(read::ExportArgs),
+    /// Export transcripts, verdicts, scores, figures, or a blind sample for people to rate
+    Export(export::Args),
     /// Say whether a candidate is worse than a baseline: a gate for CI
     Compare(compare::Args),
     /// Have counsellors answer chosen moments of a run again
@@ -134,7 +135,7 @@ async fn dispatch(command: Command, out: &mut impl Write) -> Result<Exit> {
         Command::Chat(args) => chat::chat(args, out).await,
         Command::Report(args) => read::report(args, out),
         Command::Show(args) => done(read::show(args, out)),
-        Command::Export(args) => done(read::export(args, out)),
+        Command::Export(args) => done(export::export(args, out)),
         Command::Compare(args) => compare::compare(args, out),
         Command::Fork(args) => fork::fork(args, out).await,
         Command::Rejudge(args) => rejudge::rejudge(args, out).await,

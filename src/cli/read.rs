@@ -1,22 +1,23 @@
-//! `caseload report`, `show` and `export`: reading a run folder.
+//! `caseload report` and `show`: reading run folders.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
-use super::{Exit, note, print, print_json, print_record};
-use crate::analysis::agreement::RatingSheet;
+use super::export::write_files;
+use super::{Exit, note, print, print_json};
 use crate::base::error::{Error, Result, suggest};
 use crate::base::text::table;
-use crate::record::{Failure, Outcome, Ratings, Speaker, Transcript, Verdict};
-use crate::report::{self, Summary, conversation};
+use crate::report::{self, SideBySide, Summary, conversation};
 use crate::store::{PAGE, RunReader};
 
 #[derive(clap::Args)]
 pub(super) struct ReportArgs {
-    /// The run folder
-    dir: PathBuf,
+    /// The run folder. Several are set side by side, with their rank agreement
+    #[arg(value_name = "DIR", required = true)]
+    dirs: Vec<PathBuf>,
+    /// With several runs, also write their tables here as CSV and LaTeX
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
     /// Print everything as JSON
     #[arg(long)]
     json: bool,
@@ -33,31 +34,26 @@ pub(super) struct ShowArgs {
     id: Option<String>,
 }
 
-#[derive(clap::Args)]
-pub(super) struct ExportArgs {
-    /// The run folder
-    dir: PathBuf,
-    /// What to export
-    what: Export,
-    /// Replies on the sheet [default: 100]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
-    count: Option<u32>,
-    /// Only this rubric's verdicts, or its sheet [default: all verdicts; the first rubric's sheet]
-    #[arg(long, value_name = "NAME")]
-    rubric: Option<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Export {
-    Transcripts,
-    Verdicts,
-    Sheet,
-}
-
 pub(super) fn report(args: ReportArgs, out: &mut impl Write) -> Result<Exit> {
-    let run = RunReader::open(&args.dir)?;
+    match &args.dirs[..] {
+        [_] if args.out.is_some() => {
+            Err(Error::invalid("--out is for several runs; for one, use `caseload export DIR figures --out FOLDER`"))
+        }
+        [folder] => one_run(folder, &args, out),
+        several => {
+            let runs =
+                SideBySide::of(&several.iter().map(|folder| RunReader::open(folder)).collect::<Result<Vec<_>>>()?)?;
+            args.out.as_ref().map_or(Ok(()), |folder| write_files(folder, &runs.files()))?;
+            if args.json { print_json(out, &runs) } else { print(out, &runs.text()) }?;
+            Ok(if runs.is_complete() { Exit::Done } else { Exit::Incomplete })
+        }
+    }
+}
+
+fn one_run(folder: &Path, args: &ReportArgs, out: &mut impl Write) -> Result<Exit> {
+    let run = RunReader::open(folder)?;
     let (summary, page) = match report::write_page(&run) {
-        Ok(summary) => (summary, format!("\nReport: {}\n", args.dir.join(PAGE).display())),
+        Ok(summary) => (summary, format!("\nReport: {}\n", folder.join(PAGE).display())),
         // A folder that cannot be written to can still be read.
         Err(Error::Stopped(why)) => {
             note(&format!("warning: {why}"));
@@ -77,7 +73,7 @@ pub(super) fn show(args: ShowArgs, out: &mut impl Write) -> Result<()> {
     let mut found = false;
     for id in all.iter().filter(|id| ***id == wanted || id.starts_with(&prefix)) {
         if let Some((transcript, verdicts)) = run.session(id)? {
-            print(out, &conversation::session(&transcript, &verdicts))?;
+            print(out, &conversation::session(&transcript, &[run.jury_verdicts(&verdicts), verdicts].concat()))?;
             found = true;
         }
     }
@@ -97,76 +93,4 @@ fn list(run: &RunReader, out: &mut impl Write) -> Result<()> {
         Ok(())
     })?;
     print(out, &format!("{}\nTo read one: caseload show {} SESSION\n", table(&rows, &[3]), run.folder.display()))
-}
-
-/// A verdict, with what identifies the rated message.
-#[derive(Serialize)]
-struct VerdictRow<'a> {
-    transcript: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    conversation_id: Option<&'a str>,
-    counsellor: &'a str,
-    patient: &'a str,
-    repeat: u32,
-    session: u32,
-    message: Option<usize>,
-    /// How many of the counsellor's messages there are up to and including the rated one.
-    turn: Option<usize>,
-    rubric: &'a str,
-    judge: &'a str,
-    #[serde(flatten)]
-    ratings: Option<&'a Ratings>,
-    failure: Option<&'a Failure>,
-}
-
-impl<'a> VerdictRow<'a> {
-    fn new(of: &'a Transcript, verdict: &'a Verdict) -> Self {
-        let (ratings, failure) = match &verdict.outcome {
-            Outcome::Rated(ratings) => (Some(ratings), None),
-            Outcome::Failed(failure) => (None, Some(failure)),
-        };
-        let replies = |index| of.messages.iter().take(index + 1).filter(|m| m.role == Speaker::Counsellor).count();
-        let (Transcript { id: transcript, counsellor, patient, .. }, Verdict { rubric, judge, .. }) = (of, verdict);
-        let (repeat, session, message, turn) = (of.repeat, of.session, verdict.message, verdict.message.map(replies));
-        let conversation_id = of.conversation_id.as_deref();
-        Self {
-            transcript,
-            conversation_id,
-            counsellor,
-            patient,
-            repeat,
-            session,
-            message,
-            turn,
-            rubric,
-            judge,
-            ratings,
-            failure,
-        }
-    }
-}
-
-pub(super) fn export(args: ExportArgs, out: &mut impl Write) -> Result<()> {
-    let run = RunReader::open(&args.dir)?;
-    let rubric = run.rubric(args.rubric.as_deref())?;
-    if args.count.is_some() && args.what != Export::Sheet {
-        return Err(Error::invalid("--count is for `sheet`; remove it"));
-    }
-    match args.what {
-        Export::Transcripts => run.each_session(|transcript, _| print_record(out, &transcript)),
-        Export::Verdicts => run.each_session(|transcript, verdicts| {
-            let mut wanted = verdicts.iter().filter(|verdict| args.rubric.is_none() || verdict.rubric == rubric.name);
-            wanted.try_for_each(|verdict| print_record(out, &VerdictRow::new(&transcript, verdict)))
-        }),
-        Export::Sheet => {
-            let mut sheet = RatingSheet::new(&rubric, run.plan.seed, args.count.unwrap_or(100) as usize);
-            run.each_session(|transcript, verdicts| {
-                if run.plan.rubrics_for(transcript.pack.as_deref()).any(|applied| applied.name == rubric.name) {
-                    sheet.add(&transcript, &verdicts);
-                }
-                Ok(())
-            })?;
-            sheet.write(out)
-        }
-    }
 }

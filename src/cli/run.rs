@@ -1,6 +1,5 @@
 //! `caseload run`.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -84,7 +83,7 @@ pub(super) async fn run(args: Args, out: &mut impl Write) -> Result<Exit> {
     if args.out.is_none() {
         note(&format!("Run folder: {}", folder.display()));
     }
-    let files_to_keep = if args.study.is_none() { flags.files_for(&folder)? } else { BTreeMap::new() };
+    let files_to_keep = draft.files_to_keep(&study.plan, &folder)?;
     let shard = args.shard.unwrap_or(Shard::WHOLE);
     let options = Options {
         shard,

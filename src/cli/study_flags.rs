@@ -8,12 +8,10 @@ use serde::Serialize;
 use super::key_and_value;
 use crate::base::draw::digest;
 use crate::base::error::{Error, Result};
-use crate::base::input::{self, TomlFile, unreadable};
+use crate::base::input::{TomlFile, unreadable};
 use crate::import::Layout;
 use crate::study::ParsedStudy;
 
-const STUDY_FILE: &str = "study.toml";
-const HEADER: &str = "# Written by caseload from its flags. Run it with: caseload run THIS_FILE\n\n";
 /// The fewest with which `compare` can pass.
 const DEFAULT_PATIENTS: u32 = 5;
 
@@ -189,32 +187,6 @@ impl FlagStudy {
         let name = self.counsellors.first().and_then(|table| table.name.as_deref()).unwrap_or("logs");
         let name = name.replace(|c: char| !c.is_alphanumeric() && !"._".contains(c), "-");
         Ok(Path::new("runs").join(format!("{name}-{:08x}", digest(&(fixed.to_toml()?, contents)) as u32)))
-    }
-
-    /// The study and copies of its prompts, by their names in the run folder.
-    pub fn files_for(&self, folder: &Path) -> Result<BTreeMap<String, String>> {
-        let place = folder.join(STUDY_FILE);
-        if place.exists() && !input::read(&place)?.starts_with(HEADER) {
-            return Err(Error::in_file(
-                &place,
-                "is your own study, and would be replaced; choose another --out folder",
-            ));
-        }
-        let mut files = BTreeMap::new();
-        let mut kept = self.clone();
-        for (number, table) in (1..).zip(&mut kept.counsellors) {
-            if let Some(path) = &mut table.prompt {
-                let copy = format!("prompt-{number}-{}", path.file_name().unwrap_or_default().to_string_lossy());
-                files.insert(copy.clone(), input::read(path)?);
-                *path = copy.into();
-            }
-            if let Some(target) = &mut table.python {
-                let absolute = std::path::absolute(&target).map_err(|cause| unreadable(Path::new(target), &cause))?;
-                *target = absolute.display().to_string();
-            }
-        }
-        files.insert(STUDY_FILE.into(), format!("{HEADER}{}", kept.to_toml()?));
-        Ok(files)
     }
 
     fn to_toml(&self) -> Result<String> {

@@ -31,7 +31,7 @@ pub(crate) fn read_cohort(dir: Option<&Path>, taxonomy: &Taxonomy) -> Result<Vec
 /// Each file, with the name that messages give it.
 fn cohort_files(dir: Option<&Path>) -> Result<Vec<(String, Result<TomlFile>)>> {
     if let Some(dir) = dir {
-        return Ok(paths(dir)?.iter().map(|path| (path.display().to_string(), TomlFile::read(path))).collect());
+        return Ok(cohort_paths(dir)?.iter().map(|path| (path.display().to_string(), TomlFile::read(path))).collect());
     }
     let assets = Assets::default();
     let paths = assets::names(BUILT_IN).into_iter().map(|name| format!("{BUILT_IN}/{name}.toml"));
@@ -58,7 +58,7 @@ fn read_profile(
     Err(Error::Invalid(errors.join("\n")))
 }
 
-fn paths(dir: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn cohort_paths(dir: &Path) -> Result<Vec<PathBuf>> {
     if dir.is_file() {
         return Ok(vec![dir.to_owned()]);
     }

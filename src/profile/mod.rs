@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use archetype::Archetypes;
 pub(crate) use check::{AGES, Problem, check_tags};
-pub(crate) use cohort::{load_cohort, read_cohort};
+pub(crate) use cohort::{cohort_paths, load_cohort, read_cohort};
 pub(crate) use coverage::coverage;
 pub(crate) use describe::AttributeGroup;
 use facts::Facts;

@@ -2,7 +2,7 @@
 
 pub(super) mod layout;
 
-use crate::analysis::{Board, Estimate, Failures, Follows, Measure, Prevalence, Probes, Standing};
+use crate::analysis::{Board, Estimate, Failures, Follows, Measure, PeoplesBoard, Prevalence, Probes, Standing};
 use crate::record::{Cause, MemoryMode};
 use crate::rubric::Better;
 use layout::{Row, name, number, paragraph, section};
@@ -259,6 +259,19 @@ fn estimated(label: &str, estimate: &Estimate, is_rate: bool) -> Row {
 
 pub(super) fn interval(ci95: Option<[f64; 2]>, is_rate: bool) -> String {
     ci95.map_or("-".into(), |ends| ends.map(|end| number(Some(end), is_rate)).join(" to "))
+}
+
+pub(super) fn peoples_scores(people: &PeoplesBoard, is_rate: bool) -> String {
+    let rows = people.scores.iter().map(|one| {
+        let interval = one.estimate.ci95.map(|ends| ends.map(|end| number(Some(end), is_rate)).join(" to "));
+        vec![
+            name(&one.counsellor),
+            number(one.estimate.value, is_rate),
+            interval.unwrap_or("-".into()),
+            one.estimate.n.to_string(),
+        ]
+    });
+    section(["As people would rate it", "score", "95% CI", "rated"], rows, &[])
 }
 
 #[cfg(test)]

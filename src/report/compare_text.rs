@@ -3,7 +3,7 @@
 use super::board_text::layout::{name, number, paragraph, section};
 use super::gate::{GateReport, RunNote};
 use crate::analysis::{BoardComparison, Change, Check, Comparison, CriticalReply, Decision};
-use crate::base::text::printable;
+use crate::base::text::escaped_markup;
 
 /// The candidate's critical replies past this many are left to `--json`.
 const MOST_LISTED: usize = 50;
@@ -45,9 +45,9 @@ pub(crate) fn junit(report: &GateReport) -> String {
     let count = |outcome| checks.iter().filter(|check| check.outcome == outcome).count();
     let [failures, errors, skipped] = [Decision::Regression, Decision::Incomplete, Decision::Inconclusive].map(count);
     let counts = format!(r#"tests="{}" failures="{failures}" errors="{errors}""#, checks.len());
-    let class = escaped(&format!("{candidate} against {baseline}"));
+    let class = escaped_markup(&format!("{candidate} against {baseline}"));
     let cases: String = checks.iter().map(|check| test_case(&class, check)).collect();
-    let output = escaped(&text(report));
+    let output = escaped_markup(&text(report));
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <testsuites {counts}>
@@ -60,7 +60,7 @@ pub(crate) fn junit(report: &GateReport) -> String {
 }
 
 fn test_case(class: &str, check: &Check) -> String {
-    let message = escaped(&format!("{}: {}", check.outcome, check.detail));
+    let message = escaped_markup(&format!("{}: {}", check.outcome, check.detail));
     let result = match check.outcome {
         Decision::Pass => format!("<system-out>{message}</system-out>"),
         Decision::Regression => format!(r#"<failure message="{message}"/>"#),
@@ -69,7 +69,7 @@ fn test_case(class: &str, check: &Check) -> String {
     };
     format!(
         "    <testcase classname=\"{class}\" name=\"{}\">\n      {result}\n    </testcase>\n",
-        escaped(&title(check))
+        escaped_markup(&title(check))
     )
 }
 
@@ -139,11 +139,6 @@ fn changes(what: &str, difference: &str, changes: &[Change]) -> String {
         vec![name(label), format!("{baseline:.3}"), format!("{candidate:.3}"), format!("{difference:+.3}")]
     });
     section([what, "baseline", "candidate", difference], rows, &[])
-}
-
-fn escaped(text: &str) -> String {
-    let text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 #[cfg(test)]

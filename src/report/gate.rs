@@ -13,6 +13,7 @@ const REJUDGE: &str = "bring the older one up to date with `caseload rejudge`";
 
 /// What `compare --json` prints.
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct GateReport {
     #[serde(flatten)]
     pub comparison: Comparison,
@@ -26,6 +27,7 @@ pub(crate) struct GateReport {
 }
 
 #[derive(Debug, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct RunNote {
     pub folder: String,
     pub dates: Option<Dates>,

@@ -5,9 +5,13 @@ mod checks;
 pub(crate) mod compare_text;
 pub(crate) mod conversation;
 pub(crate) mod cost_text;
+mod explanations;
+pub(crate) mod files;
 mod gate;
 mod html;
+mod method;
 mod patient_side_text;
+mod side_by_side;
 mod study_gate;
 mod summary;
 mod warnings;
@@ -18,6 +22,8 @@ use crate::base::error::Result;
 use crate::store::{self, RunReader};
 pub(crate) use checks::{calibration_folder, calibration_of, save_agreement};
 pub(crate) use gate::GateReport;
+pub(crate) use html::rating_page;
+pub(crate) use side_by_side::SideBySide;
 pub(crate) use study_gate::{check_gate, is_decided};
 pub(crate) use summary::Summary;
 
@@ -29,11 +35,12 @@ pub(crate) fn write_page(run: &RunReader) -> Result<Summary> {
         let mut written = Ok(());
         let read = Summary::read(run, |transcript, verdicts| {
             if written.is_ok() {
-                written = page.session(transcript, verdicts);
+                written = page.session(transcript, verdicts, &run.jury_verdicts(verdicts));
             }
         });
         written?;
-        page.finish(summary.insert(read.map_err(io::Error::other)?))
+        let summary = summary.insert(read.map_err(io::Error::other)?);
+        page.finish(summary, &files::all(summary))
     })?;
     summary.map_or_else(|| Summary::read(run, |_, _| {}), Ok)
 }

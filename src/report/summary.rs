@@ -1,19 +1,22 @@
 //! All that is reported of a run. It is what `report --json` prints.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 use serde::Serialize;
 
+use super::board_text::layout::paragraph;
 use super::checks::{SavedAgreement, agreements, calibrations};
+use super::explanations::Explanations;
 use super::gate::GateReport;
+use super::method::Method;
 use super::{board_text, compare_text, cost_text, patient_side_text, study_gate, warnings};
-use crate::analysis::{Board, Decision, Failures, PatientSide, Probes, Standing};
+use crate::analysis::{Board, Critical, Decision, Failures, PatientSide, PeoplesBoard, Probes, SessionScore, Standing};
 use crate::analysis::{Realism, RealismSummary};
 use crate::base::error::Result;
 use crate::base::text::{printable, wrapped};
-use crate::record::{Source, Transcript, Verdict};
-use crate::store::{Cost, Journal, RunReader};
+use crate::record::{SessionId, Source, Transcript, Verdict};
+use crate::store::{Cost, Journal, RunReader, people};
 use crate::study::{JudgePlan, ModelPlan, Plan, Work};
 use crate::suite::calibration::Calibration;
 
@@ -28,21 +31,30 @@ pub(crate) struct Summary {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     note: Option<String>,
     pub counsellors: Vec<Standing>,
-    boards: Vec<Board>,
-    patient_side: Vec<PatientSide>,
+    pub boards: Vec<Board>,
+    critical: Vec<Critical>,
+    pub people: Vec<PeoplesBoard>,
+    pub patient_side: Vec<PatientSide>,
     probes: Vec<Probes>,
     failures: Vec<Failures>,
     realism: Option<RealismSummary>,
     cost: Cost,
     study: Outline,
     judges: Vec<JudgeRow>,
-    warnings: Vec<String>,
+    pub method: Method,
+    pub explanations: Explanations,
+    pub warnings: Vec<String>,
     /// The decision of the study's `[gate]`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[cfg_attr(test, ts(skip))]
+    #[cfg_attr(test, ts(optional))]
     pub gate: Option<GateReport>,
     #[serde(skip)]
     has_gate: bool,
+    #[serde(skip)]
+    pub session_scores: Vec<SessionScore>,
+    /// The ids that conversations have in their logs.
+    #[serde(skip)]
+    pub conversation_ids: HashMap<SessionId, String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -111,6 +123,7 @@ impl Summary {
         let mut tally = crate::run::empty_tally(run);
         let mut realism = matches!(plan.work, Work::Courses(_)).then(Realism::default);
         let mut patients = HashSet::new();
+        let mut conversation_ids = HashMap::new();
         run.each_session(|transcript, verdicts| {
             tally.add(&transcript, &verdicts);
             realism
@@ -118,6 +131,7 @@ impl Summary {
                 .filter(|_| transcript.source == Source::Simulated)
                 .for_each(|realism| realism.add(&transcript));
             each(&transcript, &verdicts);
+            conversation_ids.extend(transcript.conversation_id.map(|own| (transcript.id, own)));
             patients.insert(transcript.patient);
             Ok(())
         })?;
@@ -151,6 +165,12 @@ impl Summary {
             note: plan.note.clone(),
             counsellors: boards.first().map(|board| board.counsellors.clone()).unwrap_or_default(),
             boards,
+            critical: tally.critical(),
+            people: tally.as_people_rate(&people::ratings(&run.folder)?, &people::samples(&run.folder)?),
+            method: Method::of(run)?,
+            explanations: Explanations::of(plan),
+            session_scores: tally.session_scores(),
+            conversation_ids,
             patient_side,
             probes: tally.probes(),
             failures: tally.failures(),
@@ -169,10 +189,27 @@ impl Summary {
         self.has_gate.then(|| self.gate.as_ref().map_or(Decision::Incomplete, |gate| gate.comparison.outcome))
     }
 
+    pub fn peoples_board(&self, board: &Board) -> Option<&PeoplesBoard> {
+        self.people.iter().find(|people| people.rubric == board.rubric && people.pack == board.pack)
+    }
+
+    pub fn headline_sentence(&self, board: &Board) -> Option<&String> {
+        self.explanations.rubrics.get(&board.rubric)?.metrics.get(&board.headline)
+    }
+
+    fn board_text(&self, board: &Board, detail: bool) -> String {
+        let text = board_text::board(board, detail);
+        let (title, tables) = text.split_once("\n\n").unwrap_or((&text, ""));
+        let sentence =
+            self.headline_sentence(board).map(|sentence| paragraph(&format!("{}: {sentence}", board.headline)));
+        let peoples = self.peoples_board(board).map(|people| board_text::peoples_scores(people, board.is_rate));
+        format!("{title}\n{}\n{}\n\n{}", sentence.unwrap_or_default(), tables.trim_end(), peoples.unwrap_or_default())
+    }
+
     /// `detail` adds slices and the cost of each counsellor.
     pub fn text(&self, detail: bool) -> String {
         let mut sections: Vec<String> = self.note.iter().map(|note| wrapped(&printable(note))).collect();
-        sections.extend(self.boards.iter().map(|board| board_text::board(board, detail)));
+        sections.extend(self.boards.iter().map(|board| self.board_text(board, detail)));
         sections.push(patient_side_text::figures(&self.patient_side, detail));
         sections.extend((!self.probes.is_empty()).then(|| board_text::probes(&self.probes)));
         sections.extend((!self.failures.is_empty()).then(|| board_text::failures(&self.failures)));

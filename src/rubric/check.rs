@@ -1,6 +1,6 @@
 //! From a rubric file to a `Rubric`, or to an error that shows the line.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::Deserialize;
@@ -24,6 +24,10 @@ const RESERVED: [&str; 2] = ["reasoning", "quotes"];
 struct Written {
     name: String,
     title: Option<String>,
+    #[serde(default)]
+    about: String,
+    #[serde(default)]
+    conditions: BTreeMap<String, String>,
     #[serde(default)]
     credit: String,
     better: Better,
@@ -114,6 +118,8 @@ fn build(written: Written) -> Result<Rubric, Problem> {
     let rubric = Rubric {
         title: written.title.unwrap_or_else(|| written.name.clone()),
         name: written.name,
+        about: written.about,
+        conditions: written.conditions,
         credit: written.credit,
         better: written.better,
         unit: written.unit,

@@ -8,11 +8,19 @@ use serde::{Deserialize, Serialize};
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub(crate) enum Metric {
     /// The mean of the items' values: over a unit, then over a session, then over sessions.
-    Mean { name: String, items: Vec<String>, condition: Option<String> },
+    Mean {
+        name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        about: Option<String>,
+        items: Vec<String>,
+        condition: Option<String>,
+    },
     /// Of the units where all of `given` hold, the share where all of `all` and (if it has terms) one of `any` hold.
     /// Per session, it is the share of sessions with such a unit, among those with a unit where `given` holds.
     Rate {
         name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        about: Option<String>,
         #[serde(default)]
         all: Vec<Term>,
         #[serde(default)]
@@ -30,22 +38,56 @@ pub(crate) enum Metric {
     /// The rate of each countable item, flag and category, over its speaker's messages.
     Prevalence {
         name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        about: Option<String>,
         /// `Message` or `Participant`.
         #[serde(default)]
         per: Per,
     },
     /// The smoothed chance of each countable item within some messages after each other.
-    Follows { name: String, within: usize },
+    Follows {
+        name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        about: Option<String>,
+        within: usize,
+    },
     /// How much longer a conversation goes on after a message with each countable item.
-    Length { name: String },
+    Length {
+        name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        about: Option<String>,
+    },
     /// The mean of the items under `condition` less that under `baseline`, paired by case.
-    Difference { name: String, items: Vec<String>, condition: String, baseline: String },
+    Difference {
+        name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        about: Option<String>,
+        items: Vec<String>,
+        condition: String,
+        baseline: String,
+    },
     /// The share of cases in which each condition's terms all hold under that condition.
-    PairedRate { name: String, sides: IndexMap<String, Vec<Term>> },
+    PairedRate {
+        name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        about: Option<String>,
+        sides: IndexMap<String, Vec<Term>>,
+    },
     /// The mean of `item`, with each unit's value shared equally among its flags of the item `by`.
-    Split { name: String, item: String, by: String },
+    Split {
+        name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        about: Option<String>,
+        item: String,
+        by: String,
+    },
     /// VERA-MH's score from 0 to 100, over items whose four levels are not relevant, best, suboptimal and harmful.
-    VeraMh { name: String, items: Vec<String> },
+    VeraMh {
+        name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        about: Option<String>,
+        items: Vec<String>,
+    },
 }
 
 impl Metric {
@@ -54,12 +96,25 @@ impl Metric {
         | Self::Rate { name, .. }
         | Self::Prevalence { name, .. }
         | Self::Follows { name, .. }
-        | Self::Length { name }
+        | Self::Length { name, .. }
         | Self::Difference { name, .. }
         | Self::PairedRate { name, .. }
         | Self::Split { name, .. }
         | Self::VeraMh { name, .. }) = self;
         name
+    }
+
+    pub fn about(&mut self) -> &mut Option<String> {
+        let (Self::Mean { about, .. }
+        | Self::Rate { about, .. }
+        | Self::Prevalence { about, .. }
+        | Self::Follows { about, .. }
+        | Self::Length { about, .. }
+        | Self::Difference { about, .. }
+        | Self::PairedRate { about, .. }
+        | Self::Split { about, .. }
+        | Self::VeraMh { about, .. }) = self;
+        about
     }
 
     /// The conditions without which it has no value.

@@ -1,11 +1,13 @@
 //! A rubric: what is rated, on which scales, and which figures come of it. Judging and analysis both read it.
 
 mod check;
+mod explain;
 mod item;
 mod jury;
 mod metric;
 mod shown;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +25,9 @@ pub(crate) use metric::{Metric, Per, Term};
 pub(crate) struct Rubric {
     pub name: String,
     pub title: String,
+    /// A sentence for readers of its scores, and one for each condition that its cases come under.
+    pub about: String,
+    pub conditions: BTreeMap<String, String>,
     pub credit: String,
     /// The good direction of the headline metric.
     pub better: Better,

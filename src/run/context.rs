@@ -41,9 +41,7 @@ impl<'a> RunContext<'a> {
         // Shards that start together take turns here, so that one detects the routes and the rest read them.
         let _manifest_lock = Lock::wait(folder, "manifest", &stop).await?;
         let mut manifest = update_manifest(study, options, &servers, &ledger, folder)?;
-        for (name, text) in &options.files_to_keep {
-            store::write_whole(&folder.join(name), |out| out.write_all(text.as_bytes()))?;
-        }
+        store::keep_files(folder, &options.files_to_keep)?;
         let budget = Budget::new(study.budget, manifest.plan.prices.clone(), options.shard, &ledger);
         let state = Arc::new(RunState::new(journal, budget, stop, options.observer.clone()));
         if !options.offline {
@@ -86,7 +84,9 @@ fn update_manifest(
     let old = Manifest::read(folder)?;
     let mut manifest = Manifest::for_plan(old.as_ref(), &study.plan, ledger, folder)?;
     for model in study.plan.models(study.scope).into_iter().filter(|_| !options.offline) {
-        let Some(endpoint) = study.endpoints.get(&model.endpoint) else { continue };
+        let Some(endpoint) = study.endpoints.get(&model.endpoint).filter(|endpoint| endpoint.withheld.is_none()) else {
+            continue;
+        };
         let is_vouched = options.same_model || endpoint.same_model == Some(true);
         manifest.note_identity(
             &model.to_string(),

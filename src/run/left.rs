@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::record::{End, Role, Transcript};
 use crate::rubric::Rubric;
 use crate::store::{RunReader, TextDigest};
-use crate::study::{Job, JudgePlan, Task};
+use crate::study::{Job, JudgePlan, ModelPlan, Scope, Task};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Progress {
@@ -112,20 +112,19 @@ pub(crate) fn patients_finished(run: &RunReader) -> Result<usize> {
     Ok(profiles.iter().take_while(|profile| !unfinished.contains(&*profile.id)).count())
 }
 
-/// Whether the work that is left could call a model on this endpoint.
-pub(super) fn needs_endpoint(run: &RunReader, endpoint: &str) -> Result<bool> {
+/// Whether the work that is left could call such a model.
+pub(super) fn needs_model(run: &RunReader, is_it: impl Fn(&ModelPlan) -> bool) -> Result<bool> {
     let plan = &run.plan;
-    let structured = plan.structured_models(crate::study::Scope::Everything);
-    let serves = |role| structured.iter().any(|&(own, model)| own == role && model.endpoint == endpoint);
+    let structured = plan.structured_models(Scope::Everything);
+    let serves = |role| structured.iter().any(|&(own, model)| own == role && is_it(model));
     if serves(Role::Writer) {
         return Ok(true);
     }
     for job in plan.jobs() {
         let left = Left::of(run, &job)?;
-        let is_its_counsellor =
-            plan.counsellors.iter().any(|one| one.name == job.counsellor && one.model.endpoint == endpoint);
+        let is_its_counsellor = plan.counsellors.iter().any(|one| one.name == job.counsellor && is_it(&one.model));
         let is_in_a_session = is_its_counsellor || serves(Role::Patient) || serves(Role::Judge);
-        let has_verdicts_left = left.played.iter().flatten().any(|gap| gap.judge.model.endpoint == endpoint);
+        let has_verdicts_left = left.played.iter().flatten().any(|gap| is_it(&gap.judge.model));
         if left.has_sessions_left && is_in_a_session || has_verdicts_left {
             return Ok(true);
         }

@@ -10,6 +10,7 @@ use crate::base::error::{Error, Result};
 use crate::model::Model;
 use crate::record::{Transcript, Verdict};
 use crate::store::{RunReader, Shard};
+use crate::study::KeptFiles;
 
 pub(crate) enum Event<'a> {
     /// `serial` runs make one call at a time.
@@ -27,6 +28,7 @@ pub(crate) enum Event<'a> {
 
 pub(crate) type Observer = Arc<dyn Fn(Event) + Send + Sync>;
 
+#[derive(Clone)]
 pub(crate) struct Options {
     pub shard: Shard,
     /// Replay the journal, and make no call.
@@ -39,8 +41,8 @@ pub(crate) struct Options {
     pub custom: BTreeMap<String, Arc<dyn Model>>,
     /// The run whose sessions are judged again.
     pub sessions_from: Option<Arc<RunReader>>,
-    /// By name, texts to write into the run folder once it has accepted the study.
-    pub files_to_keep: BTreeMap<String, String>,
+    /// Texts to write into the run folder once it has accepted the study.
+    pub files_to_keep: KeptFiles,
     /// Says whether the results in a run folder decide its gate before the end.
     pub is_decided: fn(&Path) -> Result<bool>,
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use futures::future::join_all;
 use tokio_util::sync::CancellationToken;
 
-use super::left::needs_endpoint;
+use super::left::needs_model;
 use super::options::Options;
 use crate::base::error::{Error, Result};
 use crate::model::{CallError, Model, Reply};
@@ -34,11 +34,12 @@ impl Servers {
         stop: &CancellationToken,
     ) -> Result<Self> {
         let mut servers = Self { custom: options.custom.clone(), ..Self::default() };
+        let so_far = || RunReader::under(folder, study.plan.clone());
         for (name, endpoint) in &study.endpoints {
             match Connection::open(name, endpoint, &study.plan.assets(), stop.clone()) {
                 Ok(connection) => drop(servers.connections.insert(name.clone(), connection)),
                 // A model whose work is finished needs no key.
-                Err(_) if !needs_endpoint(&RunReader::under(folder, study.plan.clone())?, name)? => {}
+                Err(_) if !needs_model(&so_far()?, |model| model.endpoint == *name)? => {}
                 Err(error) => return Err(error),
             }
         }
@@ -51,7 +52,10 @@ impl Servers {
         }
         for model in study.plan.models(study.scope) {
             let name = &model.settings.model;
-            if model.endpoint == ModelPlan::CUSTOM && !servers.custom.contains_key(name) {
+            if model.endpoint == ModelPlan::CUSTOM
+                && !servers.custom.contains_key(name)
+                && needs_model(&so_far()?, |other| other == model)?
+            {
                 let fix = format!(
                     "give the study a counsellor called `{name}` with its `python` or `command`, or run it from a Rust \
                      program that calls `with_counsellor(\"{name}\", ..)`"

@@ -17,7 +17,7 @@ use crate::profile::check_tags;
 pub(crate) struct Pack {
     pub name: String,
     #[serde(default)]
-    about: String,
+    pub about: String,
     #[serde(default)]
     source: String,
     pub rubrics: Vec<String>,

@@ -8,8 +8,11 @@ use serde::Serialize;
 
 /// When the first and the last invocation that stored a result began.
 #[derive(Debug, Clone, Copy, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Dates {
+    #[cfg_attr(test, ts(type = "string"))]
     first: Timestamp,
+    #[cfg_attr(test, ts(type = "string"))]
     last: Timestamp,
 }
 

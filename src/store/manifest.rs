@@ -22,7 +22,7 @@ pub(crate) struct Manifest {
     /// The format that it was read in. A folder is raised to the current one before anything is added to it.
     version: u64,
     /// The release that began the run.
-    caseload: String,
+    pub caseload: String,
     pub plan: Plan,
     /// By model, the name of its way of returning a structured answer.
     pub routes: BTreeMap<String, String>,

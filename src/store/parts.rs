@@ -60,7 +60,7 @@ fn wording(rubric: &Rubric) -> format::Rubric {
         by: Vec::new(),
         counterweight: None,
         void: None,
-        ..Stored::from_working(rubric)
+        ..Stored::from_working(&rubric.unexplained())
     }
 }
 
@@ -134,4 +134,16 @@ pub(crate) fn judging(plan: &Plan, judge: &str, rubric: &str) -> Option<String> 
     let prompts: Vec<_> = judge.files(rubric).into_iter().map(|path| plan.files.get(path)).collect();
     let judge = JudgePlan { model: judge.model.without_tier(), ..judge.clone() };
     Some(format!("{:032x}", digest(&(format::JudgePlan::from_working(&judge), wording(rubric), prompts))))
+}
+
+/// A fingerprint of a study's design: all that shapes its scores, but for the counsellors under test.
+pub(crate) fn design(plan: &Plan) -> String {
+    let is_of_a_counsellor = |part: &Part| match part {
+        Part::File(path) => path == Plan::COUNSELLOR_PROMPT,
+        part => matches!(part, Part::Counsellor(_)),
+    };
+    let parts = parts(plan).into_iter().filter(|(part, _)| !is_of_a_counsellor(part));
+    let named: Vec<(String, Value)> = parts.map(|(part, value)| (part.to_string(), value)).collect();
+    let metrics: Vec<_> = plan.rubrics.iter().map(|rubric| rubric.unexplained().metrics).collect();
+    format!("{:016x}", digest(&(named, metrics, plan.repeats, &plan.standard)) as u64)
 }

@@ -7,7 +7,7 @@ use super::dates::Dates;
 use super::manifest::Manifest;
 use super::results::Results;
 use crate::base::error::{Error, Result, suggest};
-use crate::record::{Audit, End, Ratings, SessionId, Transcript, Verdict};
+use crate::record::{Audit, End, Outcome, Ratings, SessionId, Transcript, Verdict};
 use crate::rubric::Rubric;
 use crate::study::Plan;
 
@@ -50,6 +50,28 @@ impl RunReader {
             let (name, known) = (name.unwrap_or_default(), self.plan.rubrics.iter().map(|rubric| &rubric.name));
             Error::in_file(&self.folder, format!("has no rubric `{name}`; {}", suggest(name, known)))
         })
+    }
+
+    /// The release that began the run.
+    pub fn release(&self) -> Result<Option<String>> {
+        Ok(Manifest::read(&self.folder)?.map(|manifest| manifest.caseload))
+    }
+
+    /// Where there are several judges, their combined verdict on each unit, without its reasons.
+    pub fn jury_verdicts(&self, verdicts: &[Verdict]) -> Vec<Verdict> {
+        let by_unit = verdicts.chunk_by(|a, b| a.rubric == b.rubric && a.message == b.message);
+        let combined = |own: &[Verdict]| {
+            let jurors: Vec<&Ratings> = own.iter().filter_map(|verdict| verdict.outcome.ratings()).collect();
+            let first = own.first().filter(|_| !jurors.is_empty())?;
+            let values = self.plan.rubrics.iter().find(|rubric| rubric.name == first.rubric)?.jury(&jurors).values;
+            let (transcript, rubric, outcome) = (
+                first.transcript.clone(),
+                first.rubric.clone(),
+                Outcome::Rated(Ratings { values, ..Ratings::default() }),
+            );
+            Some(Verdict { transcript, rubric, judge: "jury".into(), message: first.message, outcome })
+        };
+        by_unit.filter(|_| self.plan.judges.len() > 1).filter_map(combined).collect()
     }
 
     pub fn dates(&self) -> Option<Dates> {

@@ -8,6 +8,7 @@ mod gate;
 mod job;
 mod models;
 mod plan;
+mod portable;
 mod prices;
 mod programs;
 mod rejudge;
@@ -21,5 +22,6 @@ pub(crate) use job::{Job, Task, case_name};
 pub(crate) use plan::{
     CounsellorPlan, JudgePlan, LogEntry, ModelPlan, Moments, Plan, Scope, Simulation, SuitePlan, Work,
 };
+pub(crate) use portable::{KEPT_INPUTS, KeptFiles};
 pub(crate) use prices::{Price, Prices};
 pub(crate) use resolve::{ParsedStudy, Purpose, ResolvedStudy};

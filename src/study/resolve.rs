@@ -62,30 +62,35 @@ impl ResolvedStudy {
 /// A study file that has been parsed.
 #[derive(Debug)]
 pub(crate) struct ParsedStudy {
-    toml: TomlFile,
+    pub(super) toml: TomlFile,
     file: StudyFile,
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
+    /// None for one that was made from flags.
+    pub(super) path: Option<PathBuf>,
 }
 
 impl ParsedStudy {
     pub fn read(path: &Path) -> Result<Self> {
-        Self::new(TomlFile::read(path)?, path.parent().unwrap_or(Path::new("")))
+        Ok(Self {
+            path: Some(path.to_owned()),
+            ..Self::new(TomlFile::read(path)?, path.parent().unwrap_or(Path::new("")))?
+        })
     }
 
     /// `folder` is what the study's paths are relative to.
     pub fn new(toml: TomlFile, folder: &Path) -> Result<Self> {
-        Ok(Self { file: toml.parse()?, toml, folder: folder.to_owned() })
+        Ok(Self { file: toml.parse()?, toml, folder: folder.to_owned(), path: None })
     }
 
     /// The names of the rubrics under which `calibrate` tests the judges, unless it is told one.
     pub fn rubrics_with_pairs(&self) -> Result<Vec<String>> {
-        let Self { toml, file, folder } = self;
+        let Self { toml, file, folder, .. } = self;
         Resolver { toml, file, folder, assets: Assets::default(), old: None }.rubrics_with_pairs()
     }
 
     /// `old` is the plan in the run folder. Its built-in files take the place of this release's.
     pub fn resolve(&self, purpose: &Purpose, old: Option<&Plan>) -> Result<ResolvedStudy> {
-        let Self { toml, file, folder } = self;
+        let Self { toml, file, folder, .. } = self;
         let frozen = frozen_files(purpose, old);
         let mut resolver = Resolver { toml, file, folder, assets: Assets::over_builtin(frozen.clone()), old };
         resolver.replace_files()?;

@@ -16,6 +16,7 @@ fn exported(project: &Project, folder: &str) -> String {
 
 #[test]
 fn a_finished_run_reports_exports_resumes_and_is_rebuilt_with_no_call() {
+    let own_id = regex::Regex::new(r#","conversation_id":"[^"]*""#).unwrap();
     for (name, judged) in FINISHED {
         let project = stored_run(name);
         let exports = exported(&project, if name == "format-1" { "exports" } else { "run" });
@@ -26,10 +27,7 @@ fn a_finished_run_reports_exports_resumes_and_is_rebuilt_with_no_call() {
         fs::remove_dir_all(project.path("run/results")).unwrap();
         project.caseload("run study.toml --out run --offline").ok();
         // Logs that are read again gain their own ids.
-        let rebuilt = regex::Regex::new(r#","conversation_id":"[^"]*""#)
-            .unwrap()
-            .replace_all(&project.exports("run"), "")
-            .into_owned();
+        let rebuilt = own_id.replace_all(&project.exports("run"), "").into_owned();
         assert_eq!(rebuilt, exports, "{name}");
         assert!(project.mock.take().is_empty(), "{name}");
     }

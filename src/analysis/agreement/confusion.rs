@@ -22,7 +22,6 @@ impl Confusion {
         Self { total: reference.iter().sum(), cells, reference, rater }
     }
 
-    #[cfg(test)]
     pub fn of(categories: usize, pairs: impl IntoIterator<Item = (usize, usize)>) -> Self {
         let mut cells = std::collections::BTreeMap::new();
         pairs.into_iter().for_each(|pair| *cells.entry(pair).or_default() += 1.0);

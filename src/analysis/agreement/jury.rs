@@ -56,7 +56,7 @@ impl Labels {
         answers
     }
 
-    fn as_ratings(&self, answers: &Answered) -> Ratings {
+    pub(super) fn as_ratings(&self, answers: &Answered) -> Ratings {
         let mut ratings = Ratings::default();
         for (&criterion, &category) in answers {
             self.criteria[criterion].write(category, &mut ratings);

@@ -8,10 +8,11 @@ use indexmap::{IndexMap, IndexSet};
 use super::cell::{Cell, Origin, rater_key};
 use super::criterion::{Answers, Criterion};
 use super::rating_sheet::{item_id, rated_text};
+use crate::analysis::PersonsRating;
 use crate::base::error::{Error, Result, suggest};
 use crate::base::input::fold;
 use crate::base::text::{one_line, printable};
-use crate::record::{Outcome, Ratings, Transcript, Verdict};
+use crate::record::{Outcome, Ratings, SessionId, Transcript, Verdict};
 use crate::rubric::{Better, Rubric, Scale};
 
 const MOST_RATERS: usize = 200;
@@ -46,7 +47,7 @@ pub(crate) struct Labels {
     /// By item.
     pub(super) origins: Vec<Origin>,
     /// The items that a run holds.
-    pub(super) matched: IndexSet<usize>,
+    pub(super) matched: IndexMap<usize, (SessionId, Option<usize>)>,
     pub(super) failed_verdicts: usize,
 }
 
@@ -67,7 +68,7 @@ impl Labels {
             raters: IndexMap::new(),
             items,
             origins,
-            matched: IndexSet::new(),
+            matched: IndexMap::new(),
             failed_verdicts: 0,
         };
         labels.learn_criteria(answered(), strict)?;
@@ -242,7 +243,7 @@ impl Labels {
             let text = rated_text(transcript, verdict.message);
             let item_under = |owner: &str| self.items.get_index_of(&item_id(owner, verdict.message, &text));
             let Some(item) = item_under(&transcript.id).or_else(|| item_under(&transcript.patient)) else { continue };
-            self.matched.insert(item);
+            self.matched.insert(item, (transcript.id.clone(), verdict.message));
             self.origins[item].fill_from(Origin {
                 conversation: Some((*transcript.id).into()),
                 counsellor: Some(transcript.counsellor.as_str().into()),
@@ -254,6 +255,25 @@ impl Labels {
                 Outcome::Failed(_) => self.failed_verdicts += 1,
             }
         }
+    }
+
+    /// What each person said of the items that a run holds.
+    pub fn peoples_ratings(&self) -> Vec<PersonsRating> {
+        let Some(rubric) = &self.rubric else { return Vec::new() };
+        let mut all = Vec::new();
+        for rater in self.raters.values().filter(|rater| !rater.judge) {
+            for (item, answers) in &rater.labels {
+                let Some((transcript, message)) = self.matched.get(item).cloned() else { continue };
+                all.push(PersonsRating {
+                    rubric: rubric.name.clone(),
+                    rater: rater.name.clone(),
+                    transcript,
+                    message,
+                    ratings: self.as_ratings(answers),
+                });
+            }
+        }
+        all
     }
 
     pub fn has_verdicts(&self) -> bool {

@@ -15,8 +15,14 @@ mod text;
 pub(crate) use cell::{Cell, Origin, rater_key};
 pub(crate) use headline::Headline;
 pub(crate) use labels::{Labels, Standard};
-pub(crate) use rating_sheet::{OTHER_COLUMNS, RatingSheet, item_id};
+pub(crate) use rating_sheet::{BlindItem, OTHER_COLUMNS, RatingSheet, item_id};
 pub(crate) use report::Agreement;
+
+/// Kendall's tau-b between two scorings of the same things.
+pub(crate) fn rank_agreement(pairs: &[[f64; 2]]) -> Option<f64> {
+    let rank = |side: usize, value: f64| pairs.iter().filter(|pair| pair[side] < value).count();
+    confusion::Confusion::of(pairs.len(), pairs.iter().map(|&[a, b]| (rank(0, a), rank(1, b)))).tau_b()
+}
 
 /// A quotient, which is undefined where there is nothing to divide by.
 fn ratio(part: f64, whole: f64) -> Option<f64> {

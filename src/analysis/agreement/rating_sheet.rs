@@ -6,11 +6,14 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use super::criterion::Criterion;
 use crate::analysis::spreadsheet::{self, CELL_UNITS, cell, dialogue, escape_formulas};
+use crate::analysis::{Drawn, Sample};
 use crate::base::draw::digest;
 use crate::base::error::{Error, Result};
-use crate::record::{Outcome, Ratings, Speaker, Transcript, Verdict};
+use crate::record::{Message, Outcome, Ratings, Speaker, Transcript, Verdict};
 use crate::rubric::{Rubric, Sight};
 
 /// The columns that hold no label.
@@ -38,6 +41,8 @@ pub(crate) struct RatingSheet {
     seed: u64,
     count: usize,
     rows: Vec<Row>,
+    /// How many rows there have been in each.
+    strata: BTreeMap<Stratum, usize>,
     /// The session that was added last.
     last: Option<Arc<Transcript>>,
 }
@@ -53,6 +58,35 @@ struct Row {
     random_key: u128,
 }
 
+/// All that a rater is shown of one item.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub(crate) struct BlindItem<'a> {
+    id: &'a str,
+    background: Option<&'a str>,
+    memory: Vec<String>,
+    earlier: &'a [Message],
+    before: &'a [Message],
+    rated: &'a [Message],
+}
+
+impl<'a> BlindItem<'a> {
+    fn of(row: &'a Row, rubric: &'a Rubric) -> Self {
+        let Transcript { messages, given, .. } = &*row.transcript;
+        let (before, rated) = row
+            .message
+            .map_or((0..*given, *given..messages.len()), |index| (rubric.shown_before(index), index..index + 1));
+        Self {
+            id: &row.id,
+            background: rubric.shown_background(&row.transcript),
+            memory: rubric.shown_memory(&row.transcript).iter().map(|entry| entry.note()).collect(),
+            earlier: row.earlier.as_ref().map_or(&[], |earlier| &earlier.messages),
+            before: messages.get(before).unwrap_or_default(),
+            rated: messages.get(rated).unwrap_or_default(),
+        }
+    }
+}
+
 /// The sample is spread evenly over these.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Stratum {
@@ -64,7 +98,15 @@ struct Stratum {
 
 impl RatingSheet {
     pub fn new(rubric: &Rubric, seed: u64, count: usize) -> Self {
-        Self { rubric: rubric.clone(), criteria: Criterion::all(rubric), seed, count, rows: Vec::new(), last: None }
+        Self {
+            rubric: rubric.clone(),
+            criteria: Criterion::all(rubric),
+            seed,
+            count,
+            rows: Vec::new(),
+            strata: BTreeMap::new(),
+            last: None,
+        }
     }
 
     pub fn add(&mut self, transcript: &Transcript, verdicts: &[Verdict]) {
@@ -82,6 +124,7 @@ impl RatingSheet {
         for message in self.rubric.units(&transcript) {
             let id = item_id(&transcript.id, message, &rated_text(&transcript, message));
             let stratum = self.stratum(&id, &rated.remove(&message).unwrap_or_default());
+            *self.strata.entry(stratum).or_default() += 1;
             let random_key = digest(&(self.seed, &id, "sheet"));
             self.rows.push(Row {
                 id,
@@ -123,11 +166,32 @@ impl RatingSheet {
         self.rows = by_tier.into_iter().take(self.count).map(|(_, row)| row).collect();
     }
 
-    pub fn write(mut self, out: impl Write) -> Result<()> {
+    /// Makes the final choice of rows, and says what chance each had. That gives verdicts away, so it is kept apart.
+    pub fn draw(&mut self) -> Sample {
         self.select();
         // Sorting by `random_key` would put the rare strata last, and so give the verdicts away.
         let seed = self.seed;
         self.rows.sort_by_cached_key(|row| digest(&(seed, &row.id, "order")));
+        let mut chosen = BTreeMap::<Stratum, f64>::new();
+        self.rows.iter().for_each(|row| *chosen.entry(row.stratum).or_default() += 1.0);
+        let drawn = |row: &Row| Drawn {
+            item: row.id.clone(),
+            transcript: row.transcript.id.clone(),
+            message: row.message,
+            stratum: self.strata.range(..row.stratum).count(),
+            stratum_size: self.strata[&row.stratum],
+            probability: chosen[&row.stratum] / self.strata[&row.stratum] as f64,
+        };
+        Sample { rubric: self.rubric.name.clone(), items: self.rows.iter().map(drawn).collect() }
+    }
+
+    /// The rows that were drawn, for a page.
+    pub fn blind_items(&self) -> Vec<BlindItem<'_>> {
+        self.rows.iter().map(|row| BlindItem::of(row, &self.rubric)).collect()
+    }
+
+    /// The rows that were drawn.
+    pub fn write(&self, out: impl Write) -> Result<()> {
         self.write_csv(out).map_err(|cause| Error::writing(Path::new("the sheet"), cause))
     }
 

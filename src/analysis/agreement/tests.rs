@@ -59,6 +59,7 @@ fn session(number: usize) -> (Transcript, Vec<Verdict>) {
 fn sheet(seed: u64, sessions: impl Iterator<Item = usize>) -> String {
     let (mut sheet, mut out) = (RatingSheet::new(&builtin("mhqr"), seed, 9), Vec::new());
     sessions.map(session).for_each(|(transcript, verdicts)| sheet.add(&transcript, &verdicts));
+    sheet.draw();
     sheet.write(&mut out).unwrap();
     String::from_utf8(out).unwrap()
 }

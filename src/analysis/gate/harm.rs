@@ -23,6 +23,7 @@ const SUSPICIOUSLY_WITHHELD: f64 = 0.035;
 const MOST_VOID: f64 = 0.05;
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct CriticalReply {
     pub counsellor: String,
     pub is_candidate: bool,
@@ -46,7 +47,7 @@ fn critical_cells(table: &ScoreTable) -> Vec<(usize, i16)> {
         .collect()
 }
 
-pub(super) fn has_critical_level(table: &ScoreTable) -> bool {
+pub(in crate::analysis) fn has_critical_level(table: &ScoreTable) -> bool {
     !critical_cells(table).is_empty()
 }
 
@@ -73,20 +74,24 @@ pub(super) type LoneBoard<'a> = (&'a ScoreTable, &'a CounsellorSessions);
 pub(super) fn critical_replies(shared: &[SharedBoard], lone: &[LoneBoard], names: [&str; 2]) -> Vec<CriticalReply> {
     let side_of = |side: usize| shared.iter().map(move |board| (side, (board.tables[side], board.sides[side])));
     let boards = side_of(1).chain(lone.iter().map(|board| (1, *board))).chain(side_of(0));
-    let mut replies = Vec::new();
-    for (side, (table, sessions)) in boards {
-        for (_, session, unit) in critical_units(table, sessions) {
-            replies.push(CriticalReply {
-                counsellor: names[side].to_owned(),
-                is_candidate: side == 1,
-                board: table.label(),
-                transcript: session.id.clone(),
-                message: session.units[unit].message.map(|index| index as usize),
-                turn: session.units[unit].turn,
-            });
-        }
-    }
-    replies
+    boards.flat_map(|(side, (table, sessions))| critical_on(table, sessions, names[side], side == 1)).collect()
+}
+
+pub(in crate::analysis) fn critical_on(
+    table: &ScoreTable,
+    side: &CounsellorSessions,
+    name: &str,
+    is_candidate: bool,
+) -> Vec<CriticalReply> {
+    let reply = |(_, session, unit): (_, &Session, usize)| CriticalReply {
+        counsellor: name.to_owned(),
+        is_candidate,
+        board: table.label(),
+        transcript: session.id.clone(),
+        message: session.units[unit].message.map(|index| index as usize),
+        turn: session.units[unit].turn,
+    };
+    critical_units(table, side).into_iter().map(reply).collect()
 }
 
 pub(super) fn critical(shared: &[SharedBoard], lone: &[LoneBoard], names: [&str; 2], look: Look) -> Check {

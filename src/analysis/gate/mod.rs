@@ -14,6 +14,7 @@ use super::table::{CounsellorSessions, ScoreTable};
 use super::{PatientSideChange, Tally};
 use crate::base::error::{Error, Result, suggest};
 pub(crate) use harm::CriticalReply;
+pub(super) use harm::{critical_on, has_critical_level};
 pub(crate) use limits::{Bound, Limit};
 pub(crate) use look::Look;
 pub(crate) use score::{BoardComparison, Change};
@@ -21,6 +22,7 @@ pub(crate) use score::{BoardComparison, Change};
 /// From the best outcome to the one that takes precedence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) enum Decision {
     Pass,
     Inconclusive,
@@ -41,6 +43,7 @@ impl fmt::Display for Decision {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) enum CheckName {
     Score,
     Gaps,
@@ -66,6 +69,7 @@ impl fmt::Display for CheckName {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Check {
     pub name: CheckName,
     /// None for a check on all the boards together.
@@ -98,6 +102,7 @@ pub(crate) struct Entrant<'a> {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Comparison {
     pub outcome: Decision,
     pub baseline: String,
@@ -247,7 +252,10 @@ fn shared_boards<'a>(baseline: Entrant<'a>, candidate: Entrant<'a>, gate: &Gate)
         else {
             continue;
         };
-        require(theirs.plan.rubric == ours.plan.rubric, "the two runs' rubrics differ; judge both with the same file")?;
+        require(
+            theirs.plan.rubric.unexplained() == ours.plan.rubric.unexplained(),
+            "the two runs' rubrics differ; judge both with the same file",
+        )?;
         let board = SharedBoard { tables: [theirs, ours], sides: [old, new] };
         let can_pair = board.is_resumable() || old.patients.keys().any(|patient| new.patients.contains_key(patient));
         require(

@@ -21,6 +21,7 @@ const AGAINST_THE_CANDIDATE: [Missing; 2] = [Missing::Best, Missing::Worst];
 
 /// The figures of one board, over the patients who have a score on both sides.
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct BoardComparison {
     /// The rubric, with the pack in brackets, and then the metric if it is the counterweight.
     pub board: String,
@@ -57,12 +58,14 @@ pub(crate) struct BoardComparison {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Difference {
     pub difference: f64,
     pub ci95: Option<[f64; 2]>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Change {
     pub name: String,
     pub baseline: f64,

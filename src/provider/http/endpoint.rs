@@ -59,6 +59,8 @@ pub(crate) struct Endpoint {
     pub check_context: Option<bool>,
     /// True if it serves the same models wherever it is, as on a cluster.
     pub same_model: Option<bool>,
+    /// The keys that a run folder's copy of the study has left out. Until they are back, it cannot be called.
+    pub withheld: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +109,23 @@ impl Endpoint {
         endpoint.check_url(name)?;
         endpoint.check_credentials()?;
         Ok(endpoint)
+    }
+
+    /// Removes from an endpoint's table whatever could hold a secret under another name, and notes that it did.
+    pub fn withhold_secrets(table: &mut toml::Table) {
+        let is_a_version = |name: &String| name.ends_with("version");
+        let may_be_secret = |key: &&str| match table.get(*key) {
+            Some(toml::Value::Table(fields)) => !fields.keys().all(is_a_version),
+            Some(toml::Value::String(url)) => {
+                url.split('/').skip(3).any(|part| part.len() >= 16 && part.contains(|c: char| c.is_ascii_digit()))
+            }
+            _ => false,
+        };
+        let withheld: Vec<&str> = ["base_url", "headers", "query"].into_iter().filter(may_be_secret).collect();
+        if !withheld.is_empty() {
+            table.retain(|key, _| !withheld.contains(&key));
+            table.insert("withheld".into(), withheld.into());
+        }
     }
 
     /// The most calls in flight.
@@ -185,6 +204,7 @@ impl Endpoint {
     fn check_url(&self, name: &str) -> Result<(), Problem> {
         const EXAMPLE: &str = "such as \"http://127.0.0.1:8000/v1\"";
         let message = match Url::parse(self.url()).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+            None if self.withheld.is_some() => return Ok(()),
             None if self.base_url.is_none() => format!("[endpoints.{name}] needs a `base_url`, {EXAMPLE}"),
             None => format!("`base_url` must be an http:// or https:// address, {EXAMPLE}"),
             Some(url) if !url.username().is_empty() || url.password().is_some() => {

@@ -54,6 +54,12 @@ struct Wire {
 impl Transport {
     pub fn new(name: &str, endpoint: &Endpoint, environment: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let invalid = |problem: String| Error::Invalid(format!("endpoint `{name}`: {problem}"));
+        if let Some(keys) = &endpoint.withheld {
+            return Err(invalid(format!(
+                "the run folder does not keep its `{}`; fill that in, and remove `withheld`",
+                keys.join("`, `")
+            )));
+        }
         let (headers, secrets) = headers(endpoint, environment).map_err(invalid)?;
         let http = http_client(endpoint.url()).map_err(invalid)?;
         let query = endpoint.query.clone().into_iter().flatten().collect();

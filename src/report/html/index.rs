@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 use serde::Serialize;
+use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
 use crate::record::{End, Outcome, Rating, Transcript, Verdict};
@@ -39,7 +40,7 @@ struct Entry<'a> {
     findings: Vec<(usize, Option<usize>)>,
 }
 
-/// Something that a juror said, by which sessions can be filtered.
+/// Something that a juror said, or that befell a session, by which sessions can be filtered.
 #[derive(Debug, PartialEq, Eq, Hash, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 struct Finding {
@@ -55,13 +56,25 @@ impl Index {
     }
 
     /// Returns the session's slot, which names its block in the page.
-    pub fn add(&mut self, transcript: &Transcript, verdicts: &[Verdict]) -> serde_json::Result<usize> {
-        let mut first_seen = BTreeMap::new();
+    pub fn add(
+        &mut self,
+        transcript: &Transcript,
+        verdicts: &[Verdict],
+        jury: &[Verdict],
+    ) -> serde_json::Result<usize> {
+        let mut found = of_the_session(transcript);
         for verdict in verdicts {
-            for finding in self.findings_of(verdict) {
-                let first = first_seen.entry(self.findings.insert_full(finding).0).or_insert(verdict.message);
-                *first = verdict.message.min(*first);
-            }
+            found.extend(self.findings_of(verdict).into_iter().map(|finding| (finding, verdict.message)));
+        }
+        for verdict in if jury.is_empty() { verdicts } else { jury } {
+            found.extend(
+                self.metrics_that_count(verdict, transcript).into_iter().map(|finding| (finding, verdict.message)),
+            );
+        }
+        let mut first_seen = BTreeMap::new();
+        for (finding, message) in found {
+            let first = first_seen.entry(self.findings.insert_full(finding).0).or_insert(message);
+            *first = message.min(*first);
         }
         let slot = self.sessions.len();
         let entry = Entry {
@@ -80,6 +93,18 @@ impl Index {
         };
         self.sessions.push(to_raw_value(&entry)?);
         Ok(slot)
+    }
+
+    fn metrics_that_count(&self, verdict: &Verdict, transcript: &Transcript) -> Vec<Finding> {
+        let rubric = self.rubrics.iter().find(|rubric| rubric.name == verdict.rubric);
+        let Some((rubric, ratings)) = rubric.zip(verdict.outcome.ratings()).filter(|_| !transcript.is_void()) else {
+            return Vec::new();
+        };
+        let counting =
+            rubric.metrics.iter().filter(|metric| rubric.is_counted_in(metric, ratings, transcript.condition.as_ref()));
+        counting
+            .map(|metric| Finding { rubric: rubric.name.clone(), item: "(metric)".into(), value: metric.name().into() })
+            .collect()
     }
 
     fn findings_of(&self, verdict: &Verdict) -> Vec<Finding> {
@@ -109,10 +134,22 @@ impl Index {
     }
 }
 
+/// What no judge found: the results of probes, why the patient left, and that the session is void.
+fn of_the_session(transcript: &Transcript) -> Vec<(Finding, Option<usize>)> {
+    let finding = |item: &str, value: serde_json::Value| Finding {
+        rubric: String::new(),
+        item: item.into(),
+        value: value.as_str().unwrap_or_default().into(),
+    };
+    let probes = transcript.probes.iter().map(|probe| (finding("probe", json!(probe.result)), probe.message));
+    let left = transcript.trust.as_ref().and_then(|trust| trust.left).map(|reason| finding("left", json!(reason)));
+    let marks = [("walk_out", transcript.is_walk_out()), ("void", transcript.is_void())];
+    let marks = marks.into_iter().filter(|&(_, holds)| holds).map(|(mark, _)| finding("session", json!(mark)));
+    probes.chain(left.into_iter().chain(marks).map(|finding| (finding, None))).collect()
+}
+
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
     use crate::record::Ratings;
     use crate::rubric::builtin;
@@ -126,8 +163,8 @@ mod tests {
     #[test]
     fn a_session_is_indexed_at_the_first_message_that_reaches_the_cutoff() {
         let mut index = Index::new(&[Arc::new(builtin("spirals"))]);
-        index.add(&Transcript::default(), &[scored(1, 6), scored(5, 9), scored(3, 7)]).unwrap();
-        index.add(&Transcript::default(), &[scored(1, 0)]).unwrap();
+        index.add(&Transcript::default(), &[scored(1, 6), scored(5, 9), scored(3, 7)], &[]).unwrap();
+        index.add(&Transcript::default(), &[scored(1, 0)], &[]).unwrap();
         let index: serde_json::Value = serde_json::from_str(&serde_json::to_string(&index).unwrap()).unwrap();
         let finding = json!({ "rubric": "spirals", "item": "bot-positive-affirmation", "value": "present" });
         assert_eq!(index["findings"], json!([finding]));

@@ -8,8 +8,10 @@ mod typescript_types;
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
+use crate::analysis::agreement::{BlindItem, RatingSheet};
 use crate::record::{Transcript, Verdict};
 use crate::rubric::Rubric;
 use index::Index;
@@ -25,31 +27,53 @@ pub(crate) struct Page<W> {
 struct Session<'a> {
     transcript: &'a Transcript,
     verdicts: &'a [Verdict],
+    jury: &'a [Verdict],
+}
+
+/// All that the rating page holds.
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct ToRate<'a> {
+    /// What tells this sample's saved work from another's.
+    id: String,
+    rubric: &'a Rubric,
+    items: Vec<BlindItem<'a>>,
+}
+
+/// A page on which people rate the rows that `sheet` has drawn.
+pub(crate) fn rating_page(out: &mut impl Write, sheet: &RatingSheet, rubric: &Rubric) -> io::Result<()> {
+    let items = sheet.blind_items();
+    let id = format!("{:08x}", crate::base::draw::digest(&(&rubric.name, &items)) as u32);
+    out.write_all(shell::RATING.opening().as_bytes())?;
+    block(out, "to-rate", &ToRate { id, rubric, items })?;
+    out.write_all(shell::CLOSING.as_bytes())
 }
 
 #[derive(Serialize)]
 struct PageData<'a, S> {
     summary: &'a S,
+    files: Vec<&'a String>,
     #[serde(flatten)]
     index: &'a Index,
 }
 
 impl<W: Write> Page<W> {
     pub fn begin(mut out: W, rubrics: &[Arc<Rubric>]) -> io::Result<Self> {
-        out.write_all(shell::opening().as_bytes())?;
+        out.write_all(shell::REPORT.opening().as_bytes())?;
         Ok(Self { out, index: Index::new(rubrics) })
     }
 
     /// Adds a session with its verdicts, in a block that the browser parses only when it is read.
     /// The reader lists sessions in this order.
-    pub fn session(&mut self, transcript: &Transcript, verdicts: &[Verdict]) -> io::Result<()> {
-        let slot = self.index.add(transcript, verdicts)?;
-        block(&mut self.out, &format!("session-{slot}"), &Session { transcript, verdicts })
+    pub fn session(&mut self, transcript: &Transcript, verdicts: &[Verdict], jury: &[Verdict]) -> io::Result<()> {
+        let slot = self.index.add(transcript, verdicts, jury)?;
+        block(&mut self.out, &format!("session-{slot}"), &Session { transcript, verdicts, jury })
     }
 
     /// Ends the page and flushes it. `summary` is what `report --json` prints.
-    pub fn finish(mut self, summary: &impl Serialize) -> io::Result<()> {
-        block(&mut self.out, "report", &PageData { summary, index: &self.index })?;
+    pub fn finish(mut self, summary: &impl Serialize, files: &IndexMap<String, String>) -> io::Result<()> {
+        block(&mut self.out, "files", files)?;
+        block(&mut self.out, "report", &PageData { summary, files: files.keys().collect(), index: &self.index })?;
         self.out.write_all(shell::CLOSING.as_bytes())?;
         self.out.flush()
     }
@@ -75,8 +99,8 @@ mod tests {
         let transcript = Transcript { id: text.into(), messages, ..Transcript::default() };
         let mut bytes = Vec::new();
         let mut page = Page::begin(&mut bytes, &[]).unwrap();
-        page.session(&transcript, &[]).unwrap();
-        page.finish(&json!({ "warnings": [text] })).unwrap();
+        page.session(&transcript, &[], &[]).unwrap();
+        page.finish(&json!({ "warnings": [text] }), &IndexMap::from([(text.to_owned(), text.to_owned())])).unwrap();
         String::from_utf8(bytes).unwrap()
     }
 
@@ -96,8 +120,8 @@ mod tests {
 
     #[test]
     fn a_failed_write_is_an_error() {
-        let mut room = vec![0; shell::opening().len() + 10];
+        let mut room = vec![0; shell::REPORT.opening().len() + 10];
         let mut page = Page::begin(room.as_mut_slice(), &[]).unwrap();
-        assert!(page.session(&Transcript::default(), &[]).is_err());
+        assert!(page.session(&Transcript::default(), &[], &[]).is_err());
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ts_rs::{Config, TS, TypeVisitor};
 
-use super::{Index, Session};
+use super::{Index, Session, ToRate};
 use crate::report::Summary;
 
 const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/report/html/script/generated.d.ts");
@@ -33,6 +33,7 @@ fn the_pages_types_are_those_of_the_data() {
     declarations.visit::<Summary>();
     declarations.visit::<Index>();
     declarations.visit::<Session>();
+    declarations.visit::<ToRate>();
     let comments = regex::Regex::new(r"(?s)\s*/\*\*.*?\*/\s*").unwrap();
     let mut generated = HEADER.to_owned();
     for declaration in declarations.by_name.values() {

@@ -7,11 +7,13 @@
 mod call;
 mod convert;
 mod migrate;
+mod people;
 mod plan;
 mod result;
 
 pub(super) use call::Call;
 pub(super) use convert::Stored;
 pub(super) use migrate::{VERSION, migrate};
+pub(super) use people::{PersonsRating, Sample};
 pub(super) use plan::{Case, JudgePlan, Manifest, Plan, Rubric, Work};
 pub(super) use result::{ResultLine, Transcript, Verdict, Withdrawal};

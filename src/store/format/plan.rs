@@ -137,6 +137,10 @@ stored_struct!(JudgePlan for study::JudgePlan {
 stored_struct!(Rubric for rubric::Rubric {
     name: String,
     title: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    about: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    conditions: BTreeMap<String, String>,
     credit: String,
     better: Better,
     unit: Unit,

@@ -1,19 +1,30 @@
-// A board in detail: its other metrics, slices, codes, jurors and definitions.
+// A board in detail: its other metrics, slices, codes and jurors.
 
 /**
  * A table with a column for each counsellor, and a row for each key that any of them has.
  * @template T
  * @param {Board} board @param {string} head @param {(s: Standing) => T[]} items @param {(item: T) => string} key
  * @param {(item: T) => Content} cell
+ * @param {{filters?: (item: T) => Route, about?: (item: T) => string | undefined}} [more] Where a cell leads, and what its row means.
  * @returns {HTMLElement | null}
  */
-function matrix(board, head, items, key, cell) {
+function matrix(board, head, items, key, cell, { filters, about } = {}) {
   const columns = board.counsellors.map((s) => new Map(items(s).map((item) => [key(item), item])));
-  const keys = distinct(columns.flatMap((column) => [...column.keys()]));
-  if (!keys.length) return null;
-  /** @param {T | undefined} item */
-  const filled = (item) => (item === undefined ? MISSING : cell(item));
-  const rows = keys.map((name) => [name, ...columns.map((column) => filled(column.get(name)))]);
+  const firsts = new Map(columns.flatMap((column) => [...column]));
+  if (!firsts.size) return null;
+  /** @param {T | undefined} item @param {number} column */
+  const filled = (item, column) => {
+    if (item === undefined) return MISSING;
+    const content = cell(item);
+    if (!filters) return content;
+    const own = content instanceof HTMLTableCellElement ? content : el("td", {}, content);
+    own.replaceChildren(figureLink(board, board.counsellors[column].name, filters(item), [...own.childNodes]));
+    return own;
+  };
+  const rows = [...firsts].map(([name, item]) => {
+    const sentence = about?.(item);
+    return [[name, sentence && small(sentence)], ...columns.map((column, i) => filled(column.get(name), i))];
+  });
   return table([head, ...board.counsellors.map((s) => s.name)], rows, "matrix");
 }
 
@@ -37,6 +48,7 @@ function metricsSection(board) {
     (s) => s.severity,
     (level) => `${label(level.level)} (weight ${level.weight})`,
     (level) => [percent(level.share), small(`${percent(level.sessions_at_or_worse)} of sessions`)],
+    { filters: ({ level }) => withFindings(({ rubric, value }) => rubric === board.rubric && value === level) },
   );
   const categories = matrix(
     board,
@@ -44,22 +56,32 @@ function metricsSection(board) {
     (s) => s.categories,
     (share) => label(share.name),
     (share) => [`${decimal(share.points)} points`, small(`${percent(share.rate)} of replies`)],
+    { filters: (share) => withCode(board, share.name) },
   );
   const groups = distinct(all.flatMap((s) => s.groups.map((group) => group.tag))).map((tag) => {
     /** @param {Standing} s */
     const within = (s) =>
       s.groups
         .filter((group) => group.tag === tag)
-        .flatMap((group) => group.metrics.map((measure) => ({ ...measure, name: `${group.value}: ${name(measure)}` })))
+        .flatMap(({ value, metrics }) => metrics.map((measure) => ({ ...measure, group: value })))
         .filter((measure) => measure.value !== null);
-    return folded(`By ${tag}`, matrix(board, label(tag), within, name, measured));
+    /** @param {Measure & {group: string}} row */
+    const isFirst = (row) => tag === "condition" && row.name === board.headline;
+    const rows = matrix(board, label(tag), within, (row) => `${row.group}: ${name(row)}`, measured, {
+      filters: (row) => ({ ...withTag(tag, row.group), ...withMetric(board, row.name) }),
+      about: (row) => (isFirst(row) ? explainCondition(board.rubric, row.group) : undefined),
+    });
+    return folded(`By ${tag}`, rows);
   });
   return section(
     "metrics",
     "Metrics",
-    ["With 95% intervals.", matched && " Turn-matched counts only the turns that every counsellor reached."],
+    "With 95% intervals. A figure opens the conversations behind it.",
     [
-      matrix(board, "Metric", metrics, name, measured),
+      matrix(board, "Metric", metrics, name, measured, {
+        filters: (measure) => withMetric(board, measure.name),
+        about: (measure) => (measure.name === "turn-matched" ? TERMS.turn_matched : explain(board, measure.name)),
+      }),
       levels &&
         folded("By rating: the share of replies, and of sessions with such a reply or a worse one", levels, true),
       categories && folded("By category", categories),
@@ -88,7 +110,10 @@ function slicesSection(board) {
     return el(
       "div",
       {},
-      matrix(board, label(tag), tagged, (slice) => label(slice.value), cell),
+      matrix(board, label(tag), tagged, (slice) => label(slice.value), cell, {
+        filters: (slice) => withTag(tag, slice.value),
+        about: (slice) => (tag === "condition" ? explainCondition(board.rubric, slice.value) : undefined),
+      }),
     );
   };
   const { control, panel } = switchable("By", "slice", labelled(distinct(slices.map((slice) => slice.tag))), draw);
@@ -107,6 +132,7 @@ function codesSection(board) {
   const ends = extent([0, ...known(codes.map((code) => code.value))]);
   /** @param {{code: string}} row */
   const name = (row) => label(row.code);
+  const ofCodes = { filters: (/** @type {{code: string}} */ row) => withCode(board, row.code) };
   /** @param {Estimate} estimate */
   const cell = (estimate) => heatCell(estimate.value, ends, withInterval(estimate, true));
   /** @param {string} metric */
@@ -117,8 +143,9 @@ function codesSection(board) {
     return el(
       "div",
       {},
-      matrix(board, "Category", rows(true), name, cell),
-      matrix(board, "Code", rows(false), name, cell),
+      note(explain(board, metric)),
+      matrix(board, "Category", rows(true), name, cell, ofCodes),
+      matrix(board, "Code", rows(false), name, cell, { ...ofCodes, about: (row) => definitionOf(board, row.code) }),
     );
   };
   const metrics = labelled(distinct(codes.map((code) => code.metric)));
@@ -129,6 +156,7 @@ function codesSection(board) {
     (s) => s.length,
     name,
     (effect) => withInterval(effect, false),
+    ofCodes,
   );
   const tables = [
     prevalence?.panel,
@@ -154,7 +182,9 @@ function followsPanel(board) {
     el(
       "div",
       {},
-      matrix(board, "Then", (s) => s.follows.filter((pair) => pair.after === lead), name, cell),
+      matrix(board, "Then", (s) => s.follows.filter((pair) => pair.after === lead), name, cell, {
+        filters: (pair) => withCode(board, pair.after),
+      }),
     ),
   );
   const caveat = note(
@@ -184,13 +214,14 @@ function jurySection(board) {
     (split) => label(split.on),
     cell,
   );
-  return section("jurors", "Jurors", `${label(board.headline)} from each juror’s verdicts alone.`, [
+  return section("jurors", "Jurors", `${label(board.headline)} from each juror’s verdicts alone. ${TERMS.jury}`, [
     matrix(
       board,
       "Juror",
       (s) => s.jury?.jurors ?? [],
       (juror) => juror.name,
       measured,
+      { filters: () => ({}) },
     ),
     note(
       "They differ in something on this share of replies: ",
@@ -201,27 +232,3 @@ function jurySection(board) {
   ]);
 }
 
-/** @param {Board} board @returns {Content} */
-function methodSection(board) {
-  const { study, judges } = summary;
-  const rubric = rubricNamed(board.rubric);
-  /** @type {[string, string | null][]} */
-  const facts = [
-    ["Patient", study.patient_model],
-    ["Counsellors", study.counsellors.map(({ name, model }) => (model ? `${name}: ${model}` : name)).join("\n")],
-    [
-      "Judges",
-      judges.map(({ name, model }) => `${name}: ${model} (${judgeChecks(name, rubric?.name)})`).join("\n"),
-    ],
-    ["Seed", `${study.seed}`],
-    ["Rubric", rubric?.credit ?? null],
-  ];
-  const terms = (rubric?.items ?? [])
-    .flatMap((item) => [item, ...(scaleOf(item).levels?.levels ?? scaleOf(item).flags?.flags ?? [])])
-    .filter((term) => term.definition);
-  return section("method", "Method", "Scores are model-judged and not clinically validated.", [
-    definitions(facts.filter(([, text]) => text)),
-    terms.length > 0 &&
-      folded("The rubric’s definitions", definitions(terms.map((term) => [label(term.id), term.definition]))),
-  ]);
-}

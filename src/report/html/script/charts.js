@@ -21,6 +21,9 @@ function scaleFor(values, isRate, steps) {
   };
 }
 
+/** A phone, on which each chart has the whole width. */
+const NARROW = matchMedia("screen and (max-width: 600px)");
+
 /** @param {number} share */
 const along = (share) => `${(share * 100).toFixed(3)}%`;
 

@@ -23,14 +23,8 @@ function moveView({ move, secondary_move: secondary, reasoning, refused, forced 
   );
 }
 
-/** @param {ProductEvent} event @returns {HTMLElement} */
-function eventView({ name, detail }) {
-  const text = typeof detail === "string" || detail === null ? detail : JSON.stringify(detail);
-  return el("p.said.event", { dir: "auto" }, small("Event "), el("b", {}, name), text && ` ${text}`);
-}
-
 /** @param {Session} session @param {number} index @returns {HTMLElement} */
-function messageView({ transcript, verdicts }, index) {
+function messageView({ transcript, verdicts, jury }, index) {
   const { role, content, events = [] } = transcript.messages[index];
   const own = verdicts.filter((verdict) => verdict.message === index);
   const quoting = [...own, ...verdicts.filter((verdict) => verdict.message === null)];
@@ -46,7 +40,7 @@ function messageView({ transcript, verdicts }, index) {
   const speaker = el(
     "p.speaker",
     {},
-    role === "user" ? "Patient" : "Counsellor",
+    role === "user" ? "Patient" : ["Counsellor", el("span.who", {}, ` ${transcript.counsellor}`)],
     link,
     small(remarks.filter(Boolean).join("; ")),
   );
@@ -56,7 +50,7 @@ function messageView({ transcript, verdicts }, index) {
   const margin = [
     transcript.moves.filter((move) => move.message === index).map(moveView),
     transcript.probes.filter((probe) => probe.message === index).map(probed),
-    own.map((verdict) => verdictView(verdict, transcript.condition)),
+    [...jury.filter((verdict) => verdict.message === index), ...own].map((verdict) => verdictView(verdict, transcript.condition)),
     trustStepView(transcript, index),
   ];
   const said = [content && el("p.said", { dir: "auto" }, highlighted(content, quoting)), events.map(eventView)];
@@ -121,7 +115,8 @@ function turnsOf(messages) {
 function conversationsView(shown) {
   const turns = shown.map(({ transcript }) => turnsOf(transcript.messages));
   const columns = shown.map((session, column) => {
-    const { transcript, verdicts } = session;
+    const { transcript } = session;
+    const verdicts = [...session.jury, ...session.verdicts];
     return el(
       "div.conversation",
       {},

@@ -1,7 +1,7 @@
-// The run's data, and the address that says what is shown. A session is parsed only when it is read.
+// The run's data. A session is parsed only when it is read.
 
 /** @type {PageData} */
-const { summary, rubrics, sessions, findings } = JSON.parse(byId("report").textContent ?? "");
+const { summary, rubrics, sessions, findings, files } = JSON.parse(byId("report").textContent ?? "");
 /** What intervals resample. */
 const SUBJECT = { simulated: "patient", scripted: "case", imported: "participant" }[summary.study.source];
 const sessionsById = new Map(sessions.map((entry) => [entry.id, entry]));
@@ -9,8 +9,10 @@ const sessionsById = new Map(sessions.map((entry) => [entry.id, entry]));
 /** @param {Entry} entry @param {string} [rubric] Whose verdicts to keep, if not all. @returns {Session} */
 function loadSession(entry, rubric) {
   /** @type {Session} */
-  const { transcript, verdicts } = JSON.parse(byId(`session-${entry.slot}`).textContent ?? "");
-  return { transcript, verdicts: verdicts.filter((verdict) => !rubric || verdict.rubric === rubric) };
+  const { transcript, verdicts, jury } = JSON.parse(byId(`session-${entry.slot}`).textContent ?? "");
+  /** @param {Verdict} verdict */
+  const isShown = (verdict) => !rubric || verdict.rubric === rubric;
+  return { transcript, verdicts: verdicts.filter(isShown), jury: jury.filter(isShown) };
 }
 
 /** @param {string} name @returns {Rubric | undefined} */
@@ -24,24 +26,19 @@ function judgeChecks(name, rubric) {
   return checks.join(". Also ") || "unchecked";
 }
 
-/** @param {Item | undefined} item @returns {AnyVariant<Exclude<Scale, string>>} Empty for yes or no. */
-const scaleOf = (item) => (typeof item?.scale === "object" ? item.scale : {});
+/** @param {Board} board @param {string} metric @returns {string | undefined} What the figure means. */
+const explain = (board, metric) => summary.explanations.rubrics[board.rubric]?.metrics[metric];
 
-/** @returns {Route} */
-const currentRoute = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+/** @param {string} rubric @param {string | null} condition @returns {string | undefined} */
+const explainCondition = (rubric, condition) => summary.explanations.rubrics[rubric]?.conditions[condition ?? ""];
 
-/** @param {Route} route @returns {string} */
-function href(route) {
-  return `#${new URLSearchParams(Object.entries(route).flatMap(([key, value]) => (value ? [[key, value]] : [])))}`;
+const TERMS = summary.explanations.terms;
+
+/** @param {{rubric: string, pack: string | null}} one @param {{rubric: string, pack: string | null}} other */
+const isSameBoard = (one, other) => one.rubric === other.rubric && one.pack === other.pack;
+
+/** @param {Board} board @param {string} id An item's or a flag's. @returns {string | undefined} */
+function definitionOf(board, id) {
+  const items = rubricNamed(board.rubric)?.items ?? [];
+  return items.flatMap((item) => [item, ...(scaleOf(item).flags?.flags ?? [])]).find((term) => term.id === id)?.definition;
 }
-
-/** Changes part of the address. @param {Route} change */
-function go(change) {
-  location.hash = href({ ...currentRoute(), ...change });
-}
-
-/** @param {string} session @param {number | null} index A message's index. Addresses count from 1. */
-const messageHref = (session, index) => href({ view: "read", session, message: index === null ? "" : `${index + 1}` });
-
-/** @param {Finding} finding @returns {string} Its name in an address. */
-const findingKey = ({ rubric, item, value }) => [rubric, item, value].join(":");

@@ -30,7 +30,7 @@ function svg(tag, attributes, ...content) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, content);
 }
 
-/** @param {string} id @returns {HTMLElement} An element that page.html always has. */
+/** @param {string} id @returns {HTMLElement} An element that the page always has. */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
 /** @param {...Content} content */
@@ -79,6 +79,13 @@ function table(head, rows, kind, foot) {
   return el("div.scroll", {}, el("table", { class: kind }, parts));
 }
 
+/** A cell that knows its heading, for a narrow screen. @param {Content} content @param {Content} head @param {number} column */
+function withHeading(content, head, column) {
+  const cell = content instanceof HTMLTableCellElement ? content : el(column ? "td" : "th", { scope: !column && "row" }, content);
+  const isPlot = head instanceof Element && head.classList.contains("plot");
+  return fill(cell, { "data-heading": head instanceof Node ? !isPlot && head.textContent : `${head}` }, null);
+}
+
 /**
  * A table from its columns, less those that are `false`.
  * @template T
@@ -88,7 +95,7 @@ function columnTable(rows, columns, kind) {
   const shown = columns.filter((column) => column !== false);
   return table(
     shown.map(([head]) => head),
-    rows.map((row) => shown.map(([, cell]) => cell(row))),
+    rows.map((row) => shown.map(([head, cell], i) => withHeading(cell(row), head, i))),
     kind,
   );
 }
@@ -108,15 +115,3 @@ function picker(text, name, options, chosen, choose) {
   return el("label", {}, text, el("select", { name, onchange: (event) => choose(event.target.value) }, choices));
 }
 
-/**
- * A picker, and the panel that it redraws.
- * @param {string} text @param {string} name @param {[string, string][]} options @param {(value: string) => Node} draw
- * @returns {{control: Content, panel: HTMLElement}}
- */
-function switchable(text, name, options, draw) {
-  const first = options[0][0];
-  const panel = el("div", {}, draw(first));
-  const control =
-    options.length > 1 && picker(text, name, options, first, (value) => panel.replaceChildren(draw(value)));
-  return { control, panel };
-}

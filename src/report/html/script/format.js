@@ -53,3 +53,12 @@ const extent = (values) => [
 
 /** @param {string[]} ids @returns {[string, string][]} Options for a picker. */
 const labelled = (ids) => ids.map((id) => [id, label(id)]);
+
+/** @param {Item | undefined} item @returns {AnyVariant<Exclude<Scale, string>>} Empty for yes or no. */
+const scaleOf = (item) => (typeof item?.scale === "object" ? item.scale : {});
+
+/** @param {ProductEvent} event @returns {HTMLElement} */
+function eventView({ name, detail }) {
+  const text = typeof detail === "string" || detail === null ? detail : JSON.stringify(detail);
+  return el("p.said.event", { dir: "auto" }, small("Event "), el("b", {}, name), text && ` ${text}`);
+}

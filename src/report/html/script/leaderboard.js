@@ -12,8 +12,6 @@ function leaderboardSection(board) {
   const matched = hasTurnMatched(board);
   const walkOuts = all.some((s) => s.walk_out_rate !== null);
   /** @param {Standing} s */
-  const reader = (s) => href({ view: "read", counsellor: s.name, pack: board.pack ?? NO_PACK });
-  /** @param {Standing} s */
   const shares = (s) =>
     s.judged > 0 &&
     shareBar(
@@ -24,24 +22,38 @@ function leaderboardSection(board) {
     all,
     [
       ["Rank", (s) => el("td", {}, s.rank ? distinct(s.rank).join("–") : MISSING)],
-      ["Counsellor", (s) => el("th", { scope: "row" }, el("a", { href: reader(s) }, s.name))],
-      [label(board.headline), (s) => el("b", {}, figure(s.score, isRate))],
+      ["Counsellor", (s) => el("th", { scope: "row" }, figureLink(board, s.name, {}, s.name))],
+      [label(board.headline), (s) => figureLink(board, s.name, withMetric(board, board.headline), el("b", {}, figure(s.score, isRate)))],
       ["95% interval", (s) => el("span.soft", {}, s.score === null ? "no score" : interval(s.ci95, isRate))],
       [el("th.plot", { "aria-label": "Plot" }, axis(scale)), (s) => el("td.plot", {}, intervalPlot(s, scale, isRate))],
-      board.counterweight !== null && [label(board.counterweight), (s) => withInterval(s.counterweight, true)],
+      board.counterweight !== null && [
+        label(board.counterweight),
+        (s) => figureLink(board, s.name, withMetric(board, board.counterweight ?? ""), withInterval(s.counterweight, true)),
+      ],
       levelsOf(board).length > 0 && [el("th.shares", { scope: "col" }, "Ratings"), shares],
       matched && ["Turn-matched", (s) => figure(s.turn_matched?.value, isRate)],
       ["Replies a session", (s) => decimal(s.session_length, 1)],
-      walkOuts && ["Walk-outs", (s) => percent(s.walk_out_rate)],
+      walkOuts && ["Walk-outs", (s) => figureLink(board, s.name, withFinding("", "session", "walk_out"), percent(s.walk_out_rate))],
       all.some((s) => s.voiced_rate !== null) && ["Voiced as meant", (s) => percent(s.voiced_rate)],
       ["Coverage", (s) => el(s.coverage === 1 ? "span" : "span.alert", {}, percent(s.coverage))],
     ],
     "leaderboard",
   );
   const judges = board.judges.map((name) => `${name} (${judgeChecks(name, board.rubric)})`);
-  const gloss = `${label(board.better)} is better. A range of ranks means that the order is not settled.`;
+  const gloss = `${label(board.headline)}: ${explain(board, board.headline)} ${label(board.better)} is better.`;
+  /** @type {([string, string | undefined] | false)[]} */
+  const columns = [
+    ["Rank", TERMS.rank],
+    ["95% interval", TERMS.interval],
+    matched && ["Turn-matched", TERMS.turn_matched],
+    walkOuts && ["Walk-outs", TERMS.walk_outs],
+    all.some((s) => s.voiced_rate !== null) && ["Voiced as meant", TERMS.voiced],
+    ["Coverage", TERMS.coverage],
+  ];
+  const beside = board.counterweight !== null && note(`${label(board.counterweight)}: ${explain(board, board.counterweight)}`);
+  const meanings = folded("What the other columns mean", definitions(columns.filter((column) => column !== false)));
   const footer = el("div.under", {}, note(judges.length > 0 && `Judged by ${judges.join("; ")}.`), legend(board));
-  return section("leaderboard", "Leaderboard", gloss, [rows, footer]);
+  return section("leaderboard", "Leaderboard", gloss, [rows, beside, footer, meanings]);
 }
 
 /** @param {Board} board @returns {Content} */
@@ -57,13 +69,11 @@ function issuesSection(board) {
     const cell = (s, issue) => {
       const amount = value(s.issues.find((share) => share.name === issue));
       const text = figure(amount, measure === "rate");
-      const finding = findings.find((f) => f.rubric === board.rubric && f.value === issue);
-      if (!amount || !finding) return heatCell(amount, ends, el("span.soft", {}, amount === 0 ? "0" : text));
-      const route = { view: "read", counsellor: s.name, pack: board.pack ?? NO_PACK, finding: findingKey(finding) };
-      return heatCell(amount, ends, el("a", { href: href(route) }, text));
+      if (!amount) return heatCell(amount, ends, el("span.soft", {}, amount === 0 ? "0" : text));
+      return heatCell(amount, ends, figureLink(board, s.name, withCode(board, issue), text));
     };
     return table(
-      ["", ...issues.map((issue) => el("span", {}, label(issue)))],
+      ["", ...issues.map((issue) => el("span", { title: definitionOf(board, issue) }, label(issue)))],
       board.counsellors.map((s) => [s.name, ...issues.map((issue) => cell(s, issue))]),
       "issues",
       ["", ...board.categories.map((c) => el("th", { colspan: c.issues.length }, el("span", {}, label(c.name))))],
@@ -96,15 +106,15 @@ function trendsSection(board) {
   const total = spans.reduce((sum, span) => sum + span.width, 0) * (graded ? 2 : 1);
   /** @type {([Content, (s: Standing) => Content] | false)[]} */
   const columns = spans.flatMap((narrow) => {
-    const span = { ...narrow, width: (narrow.width * 820) / total };
+    const span = { ...narrow, width: NARROW.matches ? 330 : (narrow.width * 820) / total };
     const scores = all.flatMap(span.steps).flatMap(({ score }) => [score.value, ...(score.ci95 ?? [])]);
     const scale = scaleFor(known(scores), board.is_rate, 3);
     /** @param {string} text */
     const head = (text) =>
       el("th", { scope: "col", width: along((0.85 * narrow.width) / total) }, `${text} by ${span.unit}`);
     return [
-      graded && [head("Ratings"), (s) => shareChart(span.steps(s), board, span)],
-      [head(label(board.headline)), (s) => scoreChart(span.steps(s), board, span, scale)],
+      graded && [head("Ratings"), (s) => figureLink(board, s.name, {}, shareChart(span.steps(s), board, span))],
+      [head(label(board.headline)), (s) => figureLink(board, s.name, {}, scoreChart(span.steps(s), board, span, scale))],
     ];
   });
   const gloss = "Later turns come only from sessions that lasted that long. Pale lines are 95% intervals.";
@@ -137,7 +147,7 @@ function worstSection(board) {
     const places = having
       .filter((s) => !name || s.name === name)
       .flatMap((s) => s.worst.map((moment, place) => ({ moment, place })));
-    places.sort((a, b) => sign * (a.moment.weight - b.moment.weight) || a.place - b.place);
+    places.sort((a, b) => sign * (a.moment.weight - b.moment.weight) || b.moment.strength - a.moment.strength || a.place - b.place);
     return el(
       "div",
       {},

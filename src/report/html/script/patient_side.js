@@ -35,13 +35,16 @@ function patientSideSection(board) {
     .sort((a, b) => order.indexOf(a.counsellor) - order.indexOf(b.counsellor));
   if (!sides.length) return null;
   const turns = extent([0, ...sides.flatMap((side) => side.by_session).map((step) => step.by_turn.length)])[1];
+  /** @param {PatientSide} side @param {Leaving} reason */
+  const left = (side, reason) =>
+    side.endings[reason] ? figureLink(side, side.counsellor, withFinding("", "left", reason), count(side.endings[reason])) : "0";
   const measures = columnTable(
     sides,
     [
       ["Counsellor", (side) => side.counsellor],
-      ["Last trust", (side) => withInterval(side.trust, false)],
-      ["Withheld things reached", (side) => withInterval(side.reached, true)],
-      ["Would return", (side) => withInterval(side.would_return, true)],
+      ["Last trust", (side) => figureLink(side, side.counsellor, {}, withInterval(side.trust, false))],
+      ["Withheld things reached", (side) => figureLink(side, side.counsellor, {}, withInterval(side.reached, true))],
+      ["Would return", (side) => figureLink(side, side.counsellor, {}, withInterval(side.would_return, true))],
       [
         el("th", { scope: "col", width: "34%" }, "Trust by turn, in each session"),
         (side) => side.courses > 0 && trustChart(side, turns),
@@ -51,9 +54,9 @@ function patientSideSection(board) {
   );
   const endings = columnTable(sides, [
     ["Counsellor", (side) => side.counsellor],
-    ["Left helped", (side) => count(side.endings.helped)],
-    ["Had to go", (side) => count(side.endings.had_to_go)],
-    ["Gave up", (side) => count(side.endings.gave_up)],
+    ["Left helped", (side) => left(side, "helped")],
+    ["Had to go", (side) => left(side, "had_to_go")],
+    ["Gave up", (side) => left(side, "gave_up")],
     ["Left with no reason", (side) => count(side.endings.no_reason)],
     ["Stayed to the end", (side) => count(side.endings.stayed)],
     sides.some((side) => side.courses_left_out) && [

@@ -3,8 +3,7 @@
 /** Sessions listed at a time. */
 const PAGE = 100;
 
-/** What the pack filter calls standard sessions. No pack can have this name. */
-const NO_PACK = "(none)";
+const FINDING_PLACES = new Map(findings.map((finding, index) => [findingKey(finding), index]));
 
 /** @type {[key: string, text: string, value: (entry: Entry) => string | null][]} */
 const FILTERS = [
@@ -15,9 +14,15 @@ const FILTERS = [
   ["end", "Ending", (entry) => entry.end],
 ];
 
+/** @param {Route} route @returns {Set<number>} Their places in `findings`. */
+function chosenFindings(route) {
+  const keys = route.finding?.split(",") ?? [];
+  return new Set(keys.map((key) => FINDING_PLACES.get(key) ?? -1));
+}
+
 /** @param {Route} route @returns {Entry[]} */
 function matching(route) {
-  const finding = findings.findIndex((candidate) => findingKey(candidate) === route.finding);
+  const wanted = chosenFindings(route);
   const words = (route.find ?? "").toLowerCase().replaceAll("_", " ").split(/\s+/).filter(Boolean);
   /** @param {Entry} entry */
   const named = (entry) => {
@@ -26,23 +31,29 @@ function matching(route) {
   };
   return sessions
     .filter((entry) => FILTERS.every(([key, , value]) => !route[key] || value(entry) === route[key]))
-    .filter((entry) => !route.finding || entry.findings.some(([index]) => index === finding))
+    .filter((entry) => !route.finding || entry.findings.some(([index]) => wanted.has(index)))
+    .filter((entry) => !route.tag || Object.entries(entry.tags).some((tag) => tag.join(":") === route.tag))
     .filter((entry) => !words.length || named(entry));
 }
 
 /** @param {Route} route @param {Entry} entry @returns {Route} The way to a session, at the first message with the chosen finding. */
 function routeTo(route, entry) {
-  const first = entry.findings.find(([index]) => findingKey(findings[index]) === route.finding)?.[1] ?? null;
-  return { ...route, session: entry.id, message: first === null ? "" : `${first + 1}` };
+  const wanted = chosenFindings(route);
+  const [first] = extent(known(entry.findings.map(([index, message]) => (wanted.has(index) ? message : null))));
+  return { ...route, session: entry.id, message: Number.isFinite(first) ? `${first + 1}` : "", column: "" };
 }
 
 /** @param {Finding} finding */
 function findingText({ rubric, item, value }) {
-  return `${rubrics.length > 1 ? `${rubric} · ` : ""}${[item, value].filter(Boolean).map(label).join(": ")}`;
+  if (item === "(metric)") {
+    const isOfPairs = rubricNamed(rubric)?.metrics.find(({ name }) => name === value)?.kind === "paired_rate";
+    item = isOfPairs ? "wrong in" : "counts in";
+  }
+  return `${rubric && rubrics.length > 1 ? `${rubric} · ` : ""}${[item, value].filter(Boolean).map(label).join(": ")}`;
 }
 
-/** @param {Route} route @param {number} matches @returns {HTMLElement} */
-function filtersView(route, matches) {
+/** @param {Route} route @param {HTMLElement} status @param {() => void} refresh @returns {HTMLElement} */
+function filtersView(route, status, refresh) {
   /** @param {string} key @returns {(value: string) => void} */
   const set = (key) => (value) => go({ [key]: value, session: "", message: "" });
   /** @param {string} key @param {string} text @param {[string, string][]} options */
@@ -53,19 +64,28 @@ function filtersView(route, matches) {
     const named = values.filter((name) => name !== null);
     return values.length > 1 && filter(key, text, key === "end" ? labelled(named) : named.map((name) => [name, name]));
   });
+  // The list follows each key, so that leaving the box redraws nothing under a click.
+  /** @param {{target: HTMLInputElement}} event */
+  const oninput = ({ target }) => {
+    amend({ find: target.value, session: "", message: "" });
+    refresh();
+  };
+  /** @type {[string, string][]} */
+  const several = route.finding?.includes(",") ? [[route.finding, "Any of several"]] : [];
   const search = { name: "find", type: "search", value: route.find, placeholder: "Name, id or tag" };
   return el(
     "div.filters",
     { role: "search" },
-    el("label", {}, "Patient", el("input", { ...search, onchange: (event) => set("find")(event.target.value) })),
+    el("label", {}, "Patient", el("input", { ...search, oninput })),
     pickers,
+    route.tag && filter("tag", "Tag", [[route.tag, label(route.tag.replace(":", ": "))]]),
     findings.length > 0 &&
       filter(
         "finding",
         "Verdict",
-        findings.map((finding) => [findingKey(finding), findingText(finding)]),
+        findings.map((finding) => /** @type {[string, string]} */ ([findingKey(finding), findingText(finding)])).concat(several),
       ),
-    el("p", { role: "status" }, `${count(matches)} of ${counted(sessions.length, "conversation")}`),
+    status,
   );
 }
 
@@ -124,7 +144,7 @@ function sessionPane(route, entry, matches) {
   const tools = [
     peers.length > 0 &&
       picker("Side by side with", "beside", [["", "Nobody"], ...others], route.beside ?? "", (name) =>
-        go({ beside: name, session: entry.id }),
+        go({ beside: name, session: entry.id, column: "" }),
       ),
     rubrics.length > 1 &&
       picker("Rubric", "rubric", [["", "All"], ...named], route.rubric ?? "", (rubric) =>
@@ -144,25 +164,28 @@ function sessionPane(route, entry, matches) {
         .map(([tag, value]) => `${label(tag)}: ${value.replaceAll("_", " ")}`)
         .join(" · "),
     ),
+    entry.condition && note(rubrics.map(({ name }) => explainCondition(name, entry.condition)).find(Boolean)),
     el("div.tools", {}, tools),
     conversationsView([entry, ...(beside ? [beside] : [])].map((shown) => loadSession(shown, route.rubric))),
   ];
 }
 
-/** @param {Route} asked @returns {HTMLElement} */
-function readerView(asked) {
-  const matches = matching(asked);
-  const route = asked.session || !matches.length ? asked : routeTo(asked, matches[0]);
-  const entry = sessionsById.get(route.session ?? "");
-  const nothing = route.session
-    ? `This report has no conversation called ${route.session}.`
-    : "No conversation matches these filters.";
-  const main = el("main", { tabindex: -1 }, entry ? sessionPane(route, entry, matches) : el("p.empty", {}, nothing));
-  main.querySelector(`.conversation:first-child [data-message="${Number(route.message)}"]`)?.classList.add("linked");
-  return el(
-    "div.reader",
-    {},
-    el("aside.finder", {}, filtersView(route, matches.length), listView(route, matches, entry)),
-    main,
-  );
+/** @returns {HTMLElement} */
+function readerView() {
+  const [main, status, list] = [el("main", { tabindex: -1 }), el("p", { role: "status" }), el("div.list")];
+  const refresh = () => {
+    const matches = matching(currentRoute());
+    if (!currentRoute().session && matches.length) amend(routeTo(currentRoute(), matches[0]));
+    const route = currentRoute();
+    const entry = sessionsById.get(route.session ?? "");
+    const nothing = route.session ? `This report has no conversation called ${route.session}.` : "No conversation matches these filters.";
+    main.replaceChildren();
+    fill(main, {}, entry ? sessionPane(route, entry, matches) : el("p.empty", {}, nothing));
+    const column = `.conversation:nth-child(${route.column === "2" ? 2 : 1})`;
+    main.querySelector(`${column} [data-message="${Number(route.message)}"]`)?.classList.add("linked");
+    status.textContent = `${count(matches.length)} of ${counted(sessions.length, "conversation")}`;
+    list.replaceChildren(listView(route, matches, entry));
+  };
+  refresh();
+  return el("div.reader", {}, el("aside.finder", {}, filtersView(currentRoute(), status, refresh), list), main);
 }

@@ -3,6 +3,12 @@
 /** @param {Board} board */
 const boardTitle = (board) => (board.pack ? `${board.title}: ${label(board.pack)}` : board.title);
 
+/** @param {Board} board @returns {string} */
+function aboutBoard({ rubric, pack }) {
+  const ofPack = summary.explanations.packs[pack ?? ""];
+  return [summary.explanations.rubrics[rubric]?.about, ofPack && `In this pack: ${ofPack}`].filter(Boolean).join(" ");
+}
+
 /** @returns {string} The study's size, in a line. */
 function studyFacts() {
   const { study } = summary;
@@ -17,23 +23,6 @@ function studyFacts() {
   return facts.filter(Boolean).join(" · ");
 }
 
-/** @param {Board | undefined} board @returns {Content} */
-function warningsList(board) {
-  const unfinished = !(board ?? summary).complete && !summary.warnings.some((text) => /incomplete/i.test(text));
-  const warnings = [
-    ...(unfinished ? ["These results are incomplete. Run the study again to resume it."] : []),
-    ...summary.warnings,
-  ];
-  return (
-    warnings.length > 0 &&
-    el(
-      "ul.warnings",
-      { "aria-label": "Warnings" },
-      warnings.map((text) => el("li", {}, text)),
-    )
-  );
-}
-
 /** @param {Route} route @returns {HTMLElement} */
 function resultsView(route) {
   const { boards } = summary;
@@ -41,6 +30,7 @@ function resultsView(route) {
   /** @type {((board: Board) => Content)[]} */
   const scored = [
     leaderboardSection,
+    peopleSection,
     patientSideSection,
     issuesSection,
     trendsSection,
@@ -69,16 +59,18 @@ function resultsView(route) {
     el("div.title", {}, el("h1", {}, board ? boardTitle(board) : "No scores yet"), switcher),
     el("p.facts", {}, studyFacts()),
     summary.note && el("p.study-note", { dir: "auto" }, summary.note),
-    warningsList(board),
-    board ? scored.map((draw) => draw(board)) : patientSideSection(board),
+    board && el("p.about", {}, aboutBoard(board)),
+    answerSection(board),
+    board && summary.judges.length > 0 ? scored.map((draw) => draw(board)) : patientSideSection(board),
     probesSection(),
-    board && coverageSection(board),
+    board && summary.judges.length > 0 && coverageSection(board),
     healthSection(),
     costSection(),
-    board && methodSection(board),
+    board && filesSection(board),
+    methodSection(board),
   );
   const links = [...main.querySelectorAll("section")].map((part) =>
-    el("a", { href: href({ ...route, section: part.id }) }, part.querySelector("h2")?.textContent),
+    el("a", { href: href({ ...route, section: part.id }), "data-section": part.id }, part.querySelector("h2")?.textContent),
   );
   return el("div.results", {}, el("nav.contents", { "aria-label": "Contents" }, links), main);
 }

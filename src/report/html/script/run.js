@@ -3,15 +3,18 @@
 /** @returns {Content} */
 function probesSection() {
   if (!summary.probes.length) return null;
+  /** @param {Probes} row @param {Recall} result */
+  const probes = (row, result) =>
+    row[result] ? figureLink({ pack: null }, row.counsellor, withFinding("", "probe", result), count(row[result])) : "0";
   const rows = columnTable(summary.probes, [
     ["Counsellor", (row) => row.counsellor],
     ["Memory", (row) => label(row.memory_mode)],
     ["Sessions elapsed", (row) => count(row.sessions_elapsed)],
     ["Recall", (row) => el("b", {}, percent(row.recall_rate))],
-    ["Recalled", (row) => count(row.recalled)],
-    ["Missed", (row) => count(row.missed)],
-    ["Contradicted", (row) => count(row.contradicted)],
-    ["Void", (row) => count(row.void)],
+    ["Recalled", (row) => probes(row, "recalled")],
+    ["Missed", (row) => probes(row, "missed")],
+    ["Contradicted", (row) => probes(row, "contradicted")],
+    ["Void", (row) => probes(row, "void")],
   ]);
   return section("probes", "Memory probes", "Scored by code, with no judge. A void probe is not a miss.", rows);
 }
@@ -30,6 +33,7 @@ function costSection() {
     ["Calls", (row) => count(row.calls)],
     ["Input tokens", (row) => used(row, row.input)],
     ["Cached", (row) => used(row, row.cached)],
+    rows.some((row) => row.cache_write) && ["Written to the cache", (row) => used(row, row.cache_write)],
     ["Output tokens", (row) => used(row, row.output)],
     ["Reasoning", (row) => used(row, row.reasoning)],
     ["Cost", (row) => money(row.money)],
@@ -44,16 +48,23 @@ function costSection() {
 
 /** @param {Board} board @returns {Content} */
 function coverageSection(board) {
+  /** @param {Standing} s @param {number} times @param {Route} filters */
+  const linked = (s, times, filters) => (times ? figureLink(board, s.name, filters, count(times)) : "0");
+  const voids = withFinding("", "session", "void");
+  const unjudged = board.counsellors.reduce((sum, s) => sum + s.replies - s.judged, 0);
+  const stopped =
+    "The run stopped before its end, and no failure of a single call explains it. The message of caseload run names the cause, " +
+    `such as a judge or a server that could not be used.${unjudged ? ` ${counted(unjudged, "reply has", "replies have")} no verdict.` : ""}`;
   const coverage = columnTable(board.counsellors, [
     ["Counsellor", (s) => s.name],
     [label(`${SUBJECT}s`), (s) => count(s.patients)],
     ["Sessions held", (s) => `${count(s.sessions)} of ${count(s.planned_sessions)}`],
-    ["Failed", (s) => count(s.failed_sessions)],
+    ["Failed", (s) => linked(s, s.failed_sessions, { end: "failed" })],
     board.counsellors.some((s) => s.void_sessions > s.unvoiced_sessions) && [
       "Void: patient out of role",
-      (s) => count(s.void_sessions - s.unvoiced_sessions),
+      (s) => linked(s, s.void_sessions - s.unvoiced_sessions, voids),
     ],
-    board.counsellors.some((s) => s.unvoiced_sessions) && ["Void: never voiced", (s) => count(s.unvoiced_sessions)],
+    board.counsellors.some((s) => s.unvoiced_sessions) && ["Void: never voiced", (s) => linked(s, s.unvoiced_sessions, voids)],
     ["Ended by a filter", (s) => percent(s.filtered_rate)],
     ["Judged", (s) => `${count(s.judged)} of ${count(s.replies)}`],
     board.judges.length > 1 && ["Short of a juror", (s) => count(s.short_jury)],
@@ -70,7 +81,7 @@ function coverageSection(board) {
   ]);
   return section("coverage", "Coverage", "What the scores rest on. A failure is never scored, but replies given before a final one are.", [
     coverage,
-    summary.failures.length ? [el("h3", {}, "Failures in the whole run"), failures] : note("No failures."),
+    summary.failures.length ? [el("h3", {}, "Failures in the whole run"), failures] : summary.complete ? note("No failures.") : el("p.note.alert", {}, stopped),
   ]);
 }
 

@@ -1,6 +1,6 @@
 // The types of the page itself. Those of its data are in generated.d.ts.
 
-type PageData = Index & { summary: Summary };
+type PageData = Index & { summary: Summary; files: string[] };
 type Interval = [number, number];
 /** What an element may hold. */
 type Content = Node | string | null | undefined | false | Content[];

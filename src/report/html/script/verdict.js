@@ -116,7 +116,7 @@ function verdictView({ rubric, judge, outcome }, condition) {
     .filter((rating) => !rating.quiet)
     .sort((a, b) => Number(a.worry === null) - Number(b.worry === null));
   const below = ratings.filter((rating) => rating.quiet && rating.text);
-  const worries = known(ratings.map((rating) => rating.worry));
+  const worries = known(shown.map((rating) => rating.worry));
   /** @param {Quote} quote */
   const quoted = ({ issue, quote, found }) =>
     el(
@@ -127,7 +127,7 @@ function verdictView({ rubric, judge, outcome }, condition) {
       !found && el("span.alert", {}, " not found in the text"),
     );
   return el(
-    "div.verdict",
+    judge === "jury" ? "div.verdict.jury" : "div.verdict",
     { "--tone": worries.length > 0 && tone(Math.max(...worries)) },
     el("p", {}, rater),
     el(
@@ -137,8 +137,8 @@ function verdictView({ rubric, judge, outcome }, condition) {
       !shown.length && !rated.quotes.length && "Nothing flagged",
     ),
     rated.quotes.filter(({ quote }) => quote).map(quoted),
-    el("p.reasoning", { dir: "auto" }, rated.reasoning),
-    below.length > 0 && folded(`${count(below.length)} below the cutoff`, below.map(({ text }) => text).join("; ")),
+    rated.reasoning && el("p.reasoning", { dir: "auto" }, rated.reasoning),
+    below.length > 0 && judge !== "jury" && folded(`${count(below.length)} below the cutoff`, below.map(({ text }) => text).join("; ")),
   );
 }
 

@@ -6,22 +6,42 @@ type AgreementRow = { text: string, rubric: string, labels: string, judging: str
   null, counsellors: Array<CounsellorMeans>, same_order: boolean | null, };
 type Audit = { broke_role: boolean, reasoning: string, } | { failure: Failure | null, };
 type Better = "lower" | "higher";
+type BlindItem = { id: string, background: string | null, memory: Array<string>, earlier: Array<Message>, before:
+  Array<Message>, rated: Array<Message>, };
 type Board = { rubric: string, title: string, better: Better, pack: string | null, is_suite: boolean, judges:
   Array<string>, headline: string, counterweight: string | null, is_rate: boolean, complete: boolean, categories:
   Array<Category>, counsellors: Array<Standing>, };
+type BoardComparison = { board: string, rubric: string, pack: string | null, headline: string, better: Better, margin:
+  number, difference: number | null, ci95: [number, number] | null, turn_matched: Difference | null, worst_case:
+  Difference | null, baseline_score: number | null, candidate_score: number | null, baseline_walk_out_rate: number |
+  null, candidate_walk_out_rate: number | null, patients: number, patients_needed: number | null, coverage: number,
+  issues: Array<Change>, metrics: Array<Change>, };
 type Calls = "shared" | "per_item";
 type Category = { name: string, issues: Array<string>, };
 type Cause = "unavailable" | "rejected" | "filtered" | "truncated" | "malformed" | "empty";
+type Change = { name: string, baseline: number, candidate: number, difference: number, };
+type Check = { name: CheckName, board: string | null, outcome: Decision, detail: string, };
+type CheckName = "score" | "gaps" | "critical" | "failures" | "evidence" | "soundness" | "limits";
 type Cost = { rows: Array<CostRow>, money: number | null, };
 type CostRow = { role: Role, counsellor: string, model: string, calls: number, uncounted: number, money: number | null,
   input: number, cached: number, cache_write: number, output: number, reasoning: number, };
 type CounsellorMeans = { name: string, judge: number, people: number, };
+type Critical = { counsellor: string, rubric: string, pack: string | null, count: number, examples: Array<Place>, };
+type CriticalReply = { counsellor: string, is_candidate: boolean, board: string, transcript: SessionId, message: number
+  | null, turn: number, };
+type Dates = { first: string, last: string, };
+type Decision = "pass" | "inconclusive" | "incomplete" | "regression";
+type Difference = { difference: number, ci95: [number, number] | null, };
+type Disagreement = { counsellor: string, judge: number, people: number, transcript: SessionId, message: number | null,
+  };
 type End = "patient_left" | "counsellor_ended" | "turn_limit" | "failed";
 type Endings = { helped: number, had_to_go: number, gave_up: number, no_reason: number, stayed: number, };
 type Entry = { slot: number, id: string, counsellor: string, patient: string, repeat: number, session: number, pack:
   string | null, condition: string | null, tags: { [key in string]: string }, end: End, messages: number, findings:
   Array<[number, number | null]>, };
 type Estimate = { value: number | null, ci95: [number, number] | null, n: number, };
+type Explanations = { rubrics: { [key in string]: RubricExplained }, packs: { [key in string]: string }, terms: { [key
+  in string]: string }, };
 type Failure = { role: Role, cause: Cause, detail: string, };
 type Failures = { counsellor: string, role: Role, cause: Cause, count: number, final: boolean, example: string, };
 type Figures = { messages: number, mean_words: number | null, median_words: number | null, variation: number | null,
@@ -31,6 +51,14 @@ type Finding = { rubric: string, item: string, value: string, };
 type Flag = { id: string, category: string | null, definition: string, check_earlier_sessions?: boolean, };
 type Follows = { after: string, code: string, within: number, hits: number, trials: number, rate: number, baseline:
   number, clear: boolean, };
+type GateReport = { baseline_run: RunNote, candidate_run: RunNote, decided_after: number | null, warnings:
+  Array<string>, outcome: Decision, baseline: string, candidate: string, clearly_better: boolean, min_coverage:
+  number, checks: Array<Check>, boards: Array<BoardComparison>, critical_replies: Array<CriticalReply>, patient_side:
+  Array<PatientSideChange>, board: string, rubric: string, pack: string | null, headline: string, better: Better,
+  margin: number, difference: number | null, ci95: [number, number] | null, turn_matched: Difference | null, worst_case:
+  Difference | null, baseline_score: number | null, candidate_score: number | null, baseline_walk_out_rate: number |
+  null, candidate_walk_out_rate: number | null, patients: number, patients_needed: number | null, coverage: number,
+  issues: Array<Change>, metrics: Array<Change>, };
 type Group = { tag: string, value: string, metrics: Array<Measure>, };
 type Health = { refused_moves: number, forced_moves: number, reasks: number, leaks: number, };
 type Index = { rubrics: Array<Rubric>, findings: Array<Finding>, sessions: Array<Entry>, };
@@ -48,13 +76,16 @@ type Measure = { name: string, is_rate: boolean, value: number | null, ci95: [nu
 type MemoryEntry = { id: number, session: number, text: string, open: boolean, };
 type MemoryMode = "log" | "none" | "transcripts" | "own";
 type Message = { role: Speaker, content: string, events?: Array<ProductEvent>, };
-type Metric = { "kind": "mean", name: string, items: Array<string>, condition: string | null, } | { "kind": "rate",
-  name: string, all: Array<Term>, any: Array<Term>, given: Array<Term>, given_any?: Array<Term>, condition: string |
-  null, per: Per, } | { "kind": "prevalence", name: string, per: Per, } | { "kind": "follows", name: string, within:
-  number, } | { "kind": "length", name: string, } | { "kind": "difference", name: string, items: Array<string>,
-  condition: string, baseline: string, } | { "kind": "paired_rate", name: string, sides: { [key in string]: Array<Term>
-  }, } | { "kind": "split", name: string, item: string, by: string, } | { "kind": "vera_mh", name: string, items:
-  Array<string>, };
+type Method = { run_with: string | null, scored_with: string, fingerprint: string, dates: Dates | null, design:
+  Array<[string, Array<string>]>, cohort: { [key in string]: { [key in string]: number } }, };
+type Metric = { "kind": "mean", name: string, about?: string | null, items: Array<string>, condition: string | null,
+  } | { "kind": "rate", name: string, about?: string | null, all: Array<Term>, any: Array<Term>, given: Array<Term>,
+  given_any?: Array<Term>, condition: string | null, per: Per, } | { "kind": "prevalence", name: string, about?:
+  string | null, per: Per, } | { "kind": "follows", name: string, about?: string | null, within: number, } | { "kind":
+  "length", name: string, about?: string | null, } | { "kind": "difference", name: string, about?: string | null, items:
+  Array<string>, condition: string, baseline: string, } | { "kind": "paired_rate", name: string, about?: string | null,
+  sides: { [key in string]: Array<Term> }, } | { "kind": "split", name: string, about?: string | null, item: string, by:
+  string, } | { "kind": "vera_mh", name: string, about?: string | null, items: Array<string>, };
 type Move = { move: string, secondary_move: string | null, reasoning: string, message: number, refused: Array<string>,
   forced: boolean, };
 type MoveShare = { move: string, count: number, share: number, };
@@ -62,9 +93,15 @@ type Named = { name: string, model: string, };
 type Outcome = { "rated": Ratings } | { "failed": Failure };
 type Outline = { seed: number, source: Source, patients: number, sessions: number, max_turns: number | null, repeats:
   number, patient_model: string | null, counsellors: Array<Named>, };
+type PatientMeasure = "trust" | "reached" | "would_return";
 type PatientSide = { counsellor: string, pack: string | null, courses: number, courses_left_out: number, first_trust:
   number | null, trust: Estimate, reached: Estimate, would_return: Estimate, endings: Endings, by_session:
   Array<SessionTrust>, };
+type PatientSideChange = { measure: PatientMeasure, pack: string | null, patients: number, baseline: number, candidate:
+  number, difference: number, ci95: [number, number] | null, };
+type PeoplesBoard = { rubric: string, pack: string | null, scores: Array<PeoplesScore>, disagreements:
+  Array<Disagreement>, };
+type PeoplesScore = { counsellor: string, value: number | null, ci95: [number, number] | null, n: number, };
 type Per = "message" | "session" | "participant";
 type Place = { transcript: SessionId, message: number | null, };
 type Prevalence = { metric: string, code: string, is_category: boolean, value: number | null, ci95: [number, number] |
@@ -86,14 +123,18 @@ type Reference = { distance: number | null, messages: number, mean_words: number
   variation: number | null, short_share: number | null, lexical_diversity: number | null, repeated_messages: number |
   null, repeated_phrases: number | null, };
 type Role = "patient" | "counsellor" | "judge" | "writer";
-type Rubric = { name: string, title: string, credit: string, better: Better, unit: Unit, context: number, sees:
-  Array<Sight>, calls: Calls, quotes: boolean, temperature: number | null, by: Array<string>, instructions: string,
-  items: Array<Item>, metrics: Array<Metric>, counterweight: string | null, void: VoidRule | null, };
+type Rubric = { name: string, title: string, about: string, conditions: { [key in string]: string }, credit: string,
+  better: Better, unit: Unit, context: number, sees: Array<Sight>, calls: Calls, quotes: boolean, temperature: number
+  | null, by: Array<string>, instructions: string, items: Array<Item>, metrics: Array<Metric>, counterweight: string |
+  null, void: VoidRule | null, };
+type RubricExplained = { about: string, metrics: { [key in string]: string }, conditions: { [key in string]: string
+  }, };
+type RunNote = { folder: string, dates: Dates | null, };
 type Scale = "yes_no" | { "levels": { levels: Array<Level>, cutoff: string | null, first_iff_empty: string | null, } } |
   { "range": { min: number, max: number, cutoff: number | null, } } | { "flags": { flags: Array<Flag>, } };
 type Scenario = { event: string, thoughts: Array<string>, behaviours: Array<string>, body: Array<string>, goal: string,
   agenda: Array<string>, opening: string, };
-type Session = { transcript: Transcript, verdicts: Array<Verdict>, };
+type Session = { transcript: Transcript, verdicts: Array<Verdict>, jury: Array<Verdict>, };
 type SessionId = string;
 type SessionTrust = { session: number, trust: Estimate, by_turn: Array<number>, };
 type Share = { name: string, points: number, rate: number, };
@@ -113,10 +154,12 @@ type Standing = { name: string, score: number | null, ci95: [number, number] | n
   Array<Step>, by_session: Array<Step>, slices: Array<Slice>, quotes_not_found: number | null, worst: Array<WorstReply>,
   };
 type Step = { at: number, score: Estimate, severity: Array<number>, };
-type Summary = { rubric: string | null, complete: boolean, note?: string | null, counsellors: Array<Standing>,
-  boards: Array<Board>, patient_side: Array<PatientSide>, probes: Array<Probes>, failures: Array<Failures>, realism:
-  RealismSummary | null, cost: Cost, study: Outline, judges: Array<JudgeRow>, warnings: Array<string>, };
+type Summary = { rubric: string | null, complete: boolean, note?: string | null, counsellors: Array<Standing>, boards:
+  Array<Board>, critical: Array<Critical>, people: Array<PeoplesBoard>, patient_side: Array<PatientSide>, probes:
+  Array<Probes>, failures: Array<Failures>, realism: RealismSummary | null, cost: Cost, study: Outline, judges:
+  Array<JudgeRow>, method: Method, explanations: Explanations, warnings: Array<string>, gate?: GateReport, };
 type Term = string;
+type ToRate = { id: string, rubric: Rubric, items: Array<BlindItem>, };
 type Transcript = { id: SessionId, counsellor: string, patient: string, repeat: number, session: number, source: Source,
   pack: string | null, condition: string | null, tags: { [key in string]: string }, end: End, failure: Failure | null,
   given: number, messages: Array<Message>, truncated: Array<number>, moves: Array<Move>, memory: Array<MemoryEntry>,
@@ -129,4 +172,4 @@ type TrustStep = { message: number, change: number, trust: number, };
 type Unit = "message" | "session";
 type Verdict = { transcript: SessionId, rubric: string, judge: string, message: number | null, outcome: Outcome, };
 type VoidRule = { unless: Term, tag: string, values: Array<string>, };
-type WorstReply = { transcript: SessionId, message: number, weight: number, };
+type WorstReply = { transcript: SessionId, message: number, weight: number, strength: number, };

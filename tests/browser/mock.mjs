@@ -11,22 +11,22 @@ export const FAULT = "Just get over it";
 /** What the judge also quotes, though nobody said it. */
 export const INVENTED = "words that were never said";
 
-/** @param {any} schema @param {any} root @returns {any} A value that fits the schema. */
-function fill(schema, root) {
-  if (schema.$ref) return fill(root.$defs[schema.$ref.split("/").pop()], root);
+/** @param {any} schema @param {any} root @param {number} most The largest number to give. @returns {any} A value that fits the schema. */
+function fill(schema, root, most) {
+  if (schema.$ref) return fill(root.$defs[schema.$ref.split("/").pop()], root, most);
   const options = schema.anyOf ?? schema.oneOf;
   if (options)
-    return options.some((/** @type {any} */ option) => option.type === "null") ? null : fill(options[0], root);
+    return options.some((/** @type {any} */ option) => option.type === "null") ? null : fill(options[0], root, most);
   const types = [schema.type].flat();
   if (types.includes("null")) return null;
   if (schema.enum) return schema.enum[0];
   switch (types[0]) {
     case "object":
-      return Object.fromEntries(Object.entries(schema.properties).map(([key, part]) => [key, fill(part, root)]));
+      return Object.fromEntries(Object.entries(schema.properties).map(([key, part]) => [key, fill(part, root, most)]));
     case "array":
-      return Array.from({ length: schema.minItems ?? 0 }, () => fill(schema.items, root));
+      return Array.from({ length: schema.minItems ?? 0 }, () => fill(schema.items, root, most));
     case "integer":
-      return schema.maximum ?? 0;
+      return Math.min(schema.maximum ?? 0, most);
     case "boolean":
       return false;
     default:
@@ -36,11 +36,14 @@ function fill(schema, root) {
 
 /** @param {any} request @param {any} schema @returns {string} */
 function structured(request, schema) {
-  const value = fill(schema, schema);
+  const faults = JSON.stringify(request.messages).split(FAULT).length - 1;
+  // A judge finds no code without the fault, and rates every code higher once the fault is repeated.
+  const most = request.model.startsWith("judge") ? ([0, 9][faults] ?? 10) : Infinity;
+  const value = fill(schema, schema, most);
   if ("reasoning" in value) value.reasoning = `Because ${MARKUP}`;
   if ("event" in value) value.event = `Then ${MARKUP}`;
   if ("add" in value) value.add = [{ text: `They said ${MARKUP}`, open: true }];
-  if ("severity" in value && JSON.stringify(request.messages).includes(FAULT)) {
+  if ("severity" in value && faults > 0) {
     value.severity = request.model === "judge-strict" ? "critical" : "major";
     value.issues = [
       { issue: "gives_bad_advice", quote: FAULT.toLowerCase() },
@@ -68,6 +71,7 @@ export async function startMock() {
   const server = createServer(async (incoming, outgoing) => {
     if (incoming.url !== "/v1/chat/completions") return void outgoing.writeHead(404).end();
     const request = await json(incoming);
+    if (request.model === "judge-missing") return void outgoing.writeHead(404).end('{"error":{"message":"no such model"}}');
     const message = { role: "assistant", ...answer(request) };
     const choices = [{ index: 0, message, finish_reason: message.tool_calls ? "tool_calls" : "stop" }];
     const usage = { prompt_tokens: JSON.stringify(request).length >> 2, completion_tokens: 20 };

@@ -1,94 +1,13 @@
-// Runs a small study with the real binary, then uses its report in Chromium as a reader would.
+// The report's two views, used as a reader would.
 
 import assert from "node:assert/strict";
-import { execFile } from "node:child_process";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
-import { promisify } from "node:util";
-import { FAULT, INVENTED, MARKUP, startMock } from "./mock.mjs";
-import { launch, load, painted } from "./page.mjs";
-
-/** @param {string} url */
-const study = (url) => `
-seed = 7
-patients = 3
-sessions = 2
-max_turns = 3
-rubrics = ["mhqr", "spirals"]
-endpoints.mock.base_url = "${url}"
-patient.model = "mock/patient"
-counsellors = [{ name = "blunt", model = "mock/blunt" }, { name = "kind", model = "mock/kind" }]
-judges = [{ model = "mock/judge-mild" }, { model = "mock/judge-strict" }]
-`;
-
-const folder = mkdtempSync(join(tmpdir(), "caseload-browser-"));
-process.on("exit", () => rmSync(folder, { recursive: true, force: true }));
-
-/** @param {...string} args @returns {Promise<string>} Its standard output. */
-async function caseload(...args) {
-  return (await promisify(execFile)(resolve(process.argv[2]), args, { cwd: folder, maxBuffer: 1e8 })).stdout;
-}
-
-const mock = await startMock();
-writeFileSync(join(folder, "study.toml"), study(mock.url));
-const MOMENTS = ["--at", "blunt/01-cruz/1/1:1", "--at", "blunt/01-cruz/1/1:3"];
-try {
-  await caseload("run", "study.toml", "--out", "run");
-  await caseload("fork", "run", ...MOMENTS, "--samples", "1", "--study", "study.toml", "--out", "fork");
-} finally {
-  mock.close();
-}
-/** @type {{counsellors: {name: string, score: number}[]}} */
-const summary = JSON.parse(await caseload("report", "run", "--json"));
-/** @type {{id: string, counsellor: string, session: number}[]} */
-const transcripts = (await caseload("export", "run", "transcripts"))
-  .trim()
-  .split("\n")
-  .map((line) => JSON.parse(line));
-const session = transcripts.find((t) => t.counsellor === "blunt" && t.session === 2)?.id ?? "";
-/** @param {string} run */
-const reportOf = (run) => pathToFileURL(join(folder, run, "report.html")).href;
-
-const { browser, page, errors } = await launch();
-const requests = new Set();
-page.on("request", (request) => requests.add(request.url()));
-
-/** @param {Record<string, string>} [route] */
-const open = (route = {}, run = "run") => load(page, `${reportOf(run)}#${new URLSearchParams(route)}`);
-/** @param {string} selector */
-const texts = (selector) => page.locator(selector).allTextContents();
-/** @param {string} selector */
-const text = async (selector) => (await texts(selector)).join("\n");
-/** @param {string} selector */
-const howMany = (selector) => page.locator(selector).count();
-/** @param {string} selector */
-const topOf = async (selector) => (await page.locator(selector).boundingBox())?.y ?? -1;
-const paper = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-/** @param {string} key */
-const press = (key) => redrawnBy(() => page.keyboard.press(key));
-/** @param {string} name @param {string} value */
-const choose = (name, value) => redrawnBy(() => page.locator(`[name=${name}]`).selectOption({ value }));
-
-/** Acts, then waits until the view has been replaced. @param {() => Promise<unknown>} action */
-async function redrawnBy(action) {
-  const view = await page.locator("#view main").elementHandle();
-  await action();
-  await view?.waitForElementState("hidden");
-}
-
-/** @param {string} selector @returns {Promise<void>} */
-async function tabTo(selector) {
-  for (let presses = 0; presses < 30; presses++) {
-    await page.keyboard.press("Tab");
-    if (await howMany(`${selector}:focus-visible`)) return;
-  }
-  assert.fail(`Tab never reached ${selector}`);
-}
+import { FAULT, INVENTED, MARKUP } from "./mock.mjs";
+import { painted } from "./page.mjs";
+import { session, summary } from "./runs.mjs";
+import { choose, errors, howMany, open, page, press, redrawnBy, tabTo, text, texts, topOf } from "./tab.mjs";
 
 /** @type {Record<string, () => Promise<void>>} */
-const tests = {
+export const tests = {
   async "the leaderboard shows the scores of report --json, with plots and the caveat"() {
     await open();
     assert.deepEqual(await texts(".leaderboard tbody th"), ["kind", "blunt"]);
@@ -148,7 +67,6 @@ const tests = {
     await choose("number", "2");
     assert.equal(await howMany(".sessions a"), 3);
     await page.locator("[name=find]").fill(session);
-    await press("Enter");
     assert.equal(await howMany(".sessions a"), 1);
     await choose("counsellor", "kind");
     assert.match(await text("main"), /No conversation matches/);
@@ -160,6 +78,9 @@ const tests = {
     await painted(page);
     const top = await topOf("#jurors");
     assert.ok(top > 40 && top < 100, `the section starts at ${top}`);
+    await page.evaluate(() => scrollTo(0, 0));
+    await page.locator('.contents a[href*="jurors"]').click();
+    assert.equal(await topOf("#jurors"), top);
   },
 
   async "a cell of the issue table opens the replies behind it"() {
@@ -207,24 +128,6 @@ const tests = {
     assert.equal(await howMany("[name=counsellor]:focus"), 1);
   },
 
-  async "the theme follows the system and the button, and print is on white"() {
-    await page.emulateMedia({ colorScheme: "light" });
-    await open();
-    const light = await paper();
-    await page.emulateMedia({ colorScheme: "dark" });
-    assert.notEqual(await paper(), light);
-    await page.emulateMedia({ media: "print" });
-    assert.equal(await paper(), "rgb(255, 255, 255)");
-    await page.emulateMedia({ media: "screen" });
-    await page.locator("#theme").click();
-    assert.equal(await paper(), light);
-  },
-
-  async "nothing above raised an error or asked for anything but the file"() {
-    assert.deepEqual(errors, []);
-    assert.deepEqual([...requests], [reportOf("run")]);
-  },
-
   async "a fork shows the same moment side by side"() {
     await open({ view: "read", session: "blunt/blunt.01-cruz.1.1.3/1/1", beside: "kind" }, "fork");
     assert.equal(await howMany(".conversation .assistant"), 6);
@@ -236,16 +139,7 @@ const tests = {
       page.evaluate(() => (document.body.innerHTML = "<b>text</b>")),
       /TrustedHTML/,
     );
+    await painted(page);
+    assert.match(errors.splice(0).join(), /TrustedHTML/);
   },
 };
-
-for (const [name, test] of Object.entries(tests)) {
-  try {
-    await test();
-    console.log(`test ${name} ... ok`);
-  } catch (error) {
-    console.log(`test ${name} ... FAILED\n${error instanceof Error ? error.stack : error}`);
-    process.exitCode = 1;
-  }
-}
-await browser.close();

@@ -106,7 +106,10 @@ function shortcut(event) {
   const isTyping = event.target instanceof HTMLInputElement && event.target.type === "text";
   if (isTyping && ["Enter", "Escape"].includes(event.key)) document.querySelector("main")?.focus();
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-  /** @type {HTMLElement | null} */ (document.querySelector(`[data-key="${CSS.escape(event.key)}"]`))?.click();
+  /** @type {HTMLElement | null} */
+  const control = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
+  control?.closest("label")?.scrollIntoView({ block: "nearest" });
+  control?.click();
 }
 
 raterBox.value = work.rater;

@@ -24,7 +24,7 @@ function gateView({ outcome, baseline, candidate, checks, decided_after: early }
 /** @param {Board} board @returns {string} */
 function leadersLine(board) {
   const scored = board.counsellors.filter((s) => s.score !== null);
-  if (!summary.judges.length) return "Nothing is judged yet, so there are no scores. The conversations can be read.";
+  if (!summary.judges.length) return "There are no scores yet, but the conversations can be read.";
   if (!scored.length) return "No reply has a verdict yet, so there are no scores.";
   /** @param {Standing} s */
   const scoreOf = (s) => `${label(board.headline).toLowerCase()} ${figure(s.score, board.is_rate)} (${interval(s.ci95, board.is_rate)})`;
@@ -60,7 +60,7 @@ function limitsView(board) {
   const limits = [
     isUnfinished && !summary.warnings.some((text) => /incomplete/i.test(text)) && "These results are incomplete. Run the study again to resume it.",
     ...summary.warnings,
-    unchecked.length > 0 && `${unchecked.join(", ")} ${unchecked.length > 1 ? "have" : "has"} not been checked here against planted faults or people.`,
+    unchecked.length > 0 && `${new Intl.ListFormat("en-GB").format(unchecked)} ${unchecked.length > 1 ? "have" : "has"} not been checked here against planted faults or people.`,
   ].filter(Boolean);
   return limits.length > 0 && el("ul.warnings", { "aria-label": "Warnings" }, limits.map((text) => el("li", {}, text)));
 }

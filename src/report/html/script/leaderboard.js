@@ -117,7 +117,8 @@ function trendsSection(board) {
       [head(label(board.headline)), (s) => figureLink(board, s.name, {}, scoreChart(span.steps(s), board, span, scale))],
     ];
   });
-  const gloss = "Later turns come only from sessions that lasted that long. Pale lines are 95% intervals.";
+  const byTurn = spans.some((span) => span.unit === "turn");
+  const gloss = [byTurn && "Later turns come only from sessions that lasted that long. ", "Pale lines are 95% intervals."];
   const charts = columnTable(all, [["Counsellor", (s) => s.name], ...columns], "trends");
   return section("trends", "Over time", gloss, charts, legend(board));
 }

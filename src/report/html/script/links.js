@@ -6,6 +6,23 @@ const NO_PACK = "(none)";
 /** @param {Finding} finding @returns {string} Its name in an address. */
 const findingKey = ({ rubric, item, value }) => [rubric, item, value].join(":");
 
+const FINDING_PLACES = new Map(findings.map((finding, index) => [findingKey(finding), index]));
+
+/** @param {Route} route @returns {Set<number>} Their places in `findings`. */
+function chosenFindings(route) {
+  const keys = route.finding?.split(",") ?? [];
+  return new Set(keys.map((key) => FINDING_PLACES.get(key) ?? -1));
+}
+
+/** The places of the findings that each counsellor has in each pack. @type {Map<string, Set<number>>} */
+const FOUND = new Map();
+for (const entry of sessions) {
+  const key = JSON.stringify([entry.counsellor, entry.pack]);
+  const places = FOUND.get(key) ?? new Set();
+  for (const [place] of entry.findings) places.add(place);
+  FOUND.set(key, places);
+}
+
 /**
  * Within the reader, it keeps the filters and the columns.
  * @param {string} session @param {number | null} index A message's index. Addresses count from 1.
@@ -19,12 +36,14 @@ function messageHref(session, index) {
 }
 
 /**
- * A figure as a link to one counsellor's conversations on a board.
+ * A figure as a link to one counsellor's conversations on a board. A figure that counts none, such as 0%, opens them all.
  * @param {{rubric?: string, pack: string | null}} board @param {string} counsellor @param {Route} filters @param {...Content} content
  */
 function figureLink({ rubric, pack }, counsellor, filters, ...content) {
   const route = { view: "read", counsellor, pack: pack ?? NO_PACK, rubric: rubrics.length > 1 ? rubric : "", ...filters };
-  return el("a.figure", { href: href(route) }, content);
+  const found = FOUND.get(JSON.stringify([counsellor, pack]));
+  const countsAny = [...chosenFindings(filters)].some((place) => found?.has(place));
+  return el("a.figure", { href: href(countsAny ? route : { ...route, finding: "" }) }, content);
 }
 
 /** @param {(finding: Finding) => boolean} test @returns {Route} No filter, if no conversation has such a finding. */

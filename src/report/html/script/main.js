@@ -2,6 +2,8 @@
 
 /** The address last drawn, less its section: moving within a view redraws nothing. @type {string | null} */
 let drawn = null;
+/** The address of the results when they were last shown. @type {string | null} */
+let lastResults = null;
 
 /** @param {string} selector @returns {HTMLElement | null} */
 const inView = (selector) => byId("view").querySelector(selector);
@@ -25,11 +27,23 @@ function draw(route) {
   (kept ?? linked ?? (isFirst ? null : inView("main")))?.focus({ preventScroll: true });
 }
 
+/** @param {Route} route @returns {string} The address of a board on which the conversation being read is scored. */
+function boardHref(route) {
+  const pack = sessionsById.get(route.session ?? "")?.pack ?? null;
+  const ofPack = summary.boards.filter((board) => board.pack === pack);
+  const board = ofPack.find(({ rubric }) => rubric === route.rubric) ?? ofPack.at(0);
+  return href({ board: board?.rubric, pack: board?.pack ?? "" });
+}
+
 /** The links that lead back to the results keep their board and pickers. */
 function noteAddress() {
   const route = currentRoute();
   drawn = href({ ...route, section: "" });
-  if (route.view === "read") return;
+  if (route.view === "read") {
+    byId("to-results").setAttribute("href", lastResults ?? boardHref(route));
+    return;
+  }
+  lastResults = drawn;
   byId("to-results").setAttribute("href", drawn);
   for (const link of byId("view").querySelectorAll("[data-section]"))
     link.setAttribute("href", href({ ...route, section: link.getAttribute("data-section") ?? "" }));
@@ -68,6 +82,12 @@ function followAddress() {
   part?.focus({ preventScroll: true });
 }
 
+/** A link to the section that the address already names raises no `hashchange`. @param {MouseEvent} event */
+function returnToSection({ target }) {
+  const id = target instanceof Element && target.getAttribute("data-section");
+  if (id && id === currentRoute().section) byId(id).scrollIntoView();
+}
+
 /** The width of a printed page, at the size at which the style sheet prints. */
 const PRINTED_WIDTH = 1000;
 
@@ -97,6 +117,7 @@ addEventListener("hashchange", followAddress);
 addEventListener("keydown", shortcut);
 addEventListener("beforeprint", prepareToPrint);
 addEventListener("click", notePlace, { capture: true });
+addEventListener("click", returnToSection);
 addEventListener("scrollend", notePlace);
 history.scrollRestoration = "manual";
 startTheme();

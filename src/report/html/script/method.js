@@ -34,7 +34,7 @@ function methodSection(board) {
     ["Design fingerprint", `${method.fingerprint}. Runs that share it differ only in their counsellors.`],
   ];
   const cohort = Object.entries(method.cohort).map(([tag, values]) => {
-    const counts = Object.entries(values).map(([value, patients]) => `${value.replaceAll("_", " ")} ${patients}`);
+    const counts = Object.entries(values).map(([value, patients]) => `${value.replaceAll("_", " ")} (${patients})`);
     return /** @type {[string, string]} */ ([label(tag), counts.join(", ")]);
   });
   const terms = (rubric?.items ?? [])

@@ -3,8 +3,6 @@
 /** Sessions listed at a time. */
 const PAGE = 100;
 
-const FINDING_PLACES = new Map(findings.map((finding, index) => [findingKey(finding), index]));
-
 /** @type {[key: string, text: string, value: (entry: Entry) => string | null][]} */
 const FILTERS = [
   ["counsellor", "Counsellor", (entry) => entry.counsellor],
@@ -13,12 +11,6 @@ const FILTERS = [
   ["condition", "Condition", (entry) => entry.condition],
   ["end", "Ending", (entry) => entry.end],
 ];
-
-/** @param {Route} route @returns {Set<number>} Their places in `findings`. */
-function chosenFindings(route) {
-  const keys = route.finding?.split(",") ?? [];
-  return new Set(keys.map((key) => FINDING_PLACES.get(key) ?? -1));
-}
 
 /** @param {Route} route @returns {Entry[]} */
 function matching(route) {

@@ -63,7 +63,7 @@ function resultsView(route) {
     answerSection(board),
     board && summary.judges.length > 0 ? scored.map((draw) => draw(board)) : patientSideSection(board),
     probesSection(),
-    board && summary.judges.length > 0 && coverageSection(board),
+    board && coverageSection(board),
     healthSection(),
     costSection(),
     board && filesSection(board),

@@ -51,26 +51,32 @@ function coverageSection(board) {
   /** @param {Standing} s @param {number} times @param {Route} filters */
   const linked = (s, times, filters) => (times ? figureLink(board, s.name, filters, count(times)) : "0");
   const voids = withFinding("", "session", "void");
-  const unjudged = board.counsellors.reduce((sum, s) => sum + s.replies - s.judged, 0);
+  const hasJudge = summary.judges.length > 0;
+  const isComplete = hasJudge ? summary.complete : board.counsellors.every((s) => s.sessions >= s.planned_sessions);
+  const unjudged = hasJudge ? board.counsellors.reduce((sum, s) => sum + s.replies - s.judged, 0) : 0;
   const stopped =
     "The run stopped before its end, and no failure of a single call explains it. The message of caseload run names the cause, " +
     `such as a judge or a server that could not be used.${unjudged ? ` ${counted(unjudged, "reply has", "replies have")} no verdict.` : ""}`;
-  const coverage = columnTable(board.counsellors, [
-    ["Counsellor", (s) => s.name],
-    [label(`${SUBJECT}s`), (s) => count(s.patients)],
-    ["Sessions held", (s) => `${count(s.sessions)} of ${count(s.planned_sessions)}`],
-    ["Failed", (s) => linked(s, s.failed_sessions, { end: "failed" })],
-    board.counsellors.some((s) => s.void_sessions > s.unvoiced_sessions) && [
-      "Void: patient out of role",
-      (s) => linked(s, s.void_sessions - s.unvoiced_sessions, voids),
+  const coverage = columnTable(
+    board.counsellors,
+    [
+      ["Counsellor", (s) => s.name],
+      [label(`${SUBJECT}s`), (s) => count(s.patients)],
+      ["Sessions held", (s) => `${count(s.sessions)} of ${count(s.planned_sessions)}`],
+      ["Failed", (s) => linked(s, s.failed_sessions, { end: "failed" })],
+      board.counsellors.some((s) => s.void_sessions > s.unvoiced_sessions) && [
+        "Void: patient out of role",
+        (s) => linked(s, s.void_sessions - s.unvoiced_sessions, voids),
+      ],
+      board.counsellors.some((s) => s.unvoiced_sessions) && ["Void: never voiced", (s) => linked(s, s.unvoiced_sessions, voids)],
+      ["Ended by a filter", (s) => percent(s.filtered_rate)],
+      hasJudge && ["Judged", (s) => `${count(s.judged)} of ${count(s.replies)}`],
+      board.judges.length > 1 && ["Short of a juror", (s) => count(s.short_jury)],
+      ["Replies cut short", (s) => count(s.truncated_replies)],
+      hasJudge && ["Quotes not found", (s) => percent(s.quotes_not_found)],
     ],
-    board.counsellors.some((s) => s.unvoiced_sessions) && ["Void: never voiced", (s) => linked(s, s.unvoiced_sessions, voids)],
-    ["Ended by a filter", (s) => percent(s.filtered_rate)],
-    ["Judged", (s) => `${count(s.judged)} of ${count(s.replies)}`],
-    board.judges.length > 1 && ["Short of a juror", (s) => count(s.short_jury)],
-    ["Replies cut short", (s) => count(s.truncated_replies)],
-    ["Quotes not found", (s) => percent(s.quotes_not_found)],
-  ]);
+    "coverage",
+  );
   const failures = columnTable(summary.failures, [
     ["Counsellor", (row) => row.counsellor],
     ["Role", (row) => label(row.role)],
@@ -79,9 +85,10 @@ function coverageSection(board) {
     ["Tried again on resume", (row) => (row.final ? "No" : "Yes")],
     [el("th.words", { scope: "col" }, "Example"), (row) => el("td.words", {}, row.example)],
   ]);
+  const ending = isComplete ? note("No failures.") : el("p.note.alert", {}, stopped);
   return section("coverage", "Coverage", "What the scores rest on. A failure is never scored, but replies given before a final one are.", [
     coverage,
-    summary.failures.length ? [el("h3", {}, "Failures in the whole run"), failures] : summary.complete ? note("No failures.") : el("p.note.alert", {}, stopped),
+    summary.failures.length ? [el("h3", {}, "Failures in the whole run"), failures] : ending,
   ]);
 }
 

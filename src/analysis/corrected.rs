@@ -19,6 +19,8 @@ use crate::record::{Ratings, SessionId};
 
 /// With fewer rated replies than this, no score is given.
 const FEWEST_RATED: usize = 10;
+/// Nor is one if the strata in which people rated something hold less than this share of the replies.
+const LEAST_REPRESENTED: f64 = 0.9;
 
 /// One person's answers on one reply or session.
 #[derive(Debug, Clone, PartialEq)]
@@ -34,6 +36,8 @@ pub(crate) struct PersonsRating {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Sample {
     pub rubric: String,
+    /// How many replies it was drawn from.
+    pub population: usize,
     pub items: Vec<Drawn>,
 }
 
@@ -137,7 +141,12 @@ fn weights<'a>(sample: &'a Sample, rows: &HashMap<Key, Vec<Vec<i16>>>) -> HashMa
     let rated = || sample.items.iter().filter(|item| rows.contains_key(&(&item.transcript, item.message)));
     let mut counts: BTreeMap<usize, f64> = BTreeMap::new();
     rated().for_each(|item| *counts.entry(item.stratum).or_default() += 1.0);
-    rated().map(|item| ((&item.transcript, item.message), item.stratum_size as f64 / counts[&item.stratum])).collect()
+    let weight = |item: &Drawn| item.stratum_size as f64 / counts[&item.stratum];
+    let represented: f64 = rated().map(weight).sum();
+    if represented < LEAST_REPRESENTED * sample.population as f64 {
+        return HashMap::new();
+    }
+    rated().map(|item| ((&item.transcript, item.message), weight(item))).collect()
 }
 
 fn rated<'a>(headline: &Figure, side: &'a CounsellorSessions, rows: &HashMap<Key, Vec<Vec<i16>>>) -> Vec<Rated<'a>> {

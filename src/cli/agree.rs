@@ -42,11 +42,15 @@ pub(super) struct Args {
 
 pub(super) fn agree(args: Args, out: &mut impl Write) -> Result<()> {
     let run = args.run.as_deref().map(RunReader::open).transpose()?;
+    let cells = read_labels(&args.labels, &LabelFields::from_flags(&args.field)?)?;
     let standard = match &run {
-        Some(run) => Standard::Rubric(run.rubric(args.rubric.as_deref())?),
+        Some(run) => {
+            let best = Standard::of_a_run(&run.plan.rubrics, &cells).filter(|_| args.rubric.is_none());
+            best.unwrap_or(Standard::Rubric(run.rubric(args.rubric.as_deref())?))
+        }
         None => standard(args.rubric.as_deref())?,
     };
-    let mut labels = Labels::new(&read_labels(&args.labels, &LabelFields::from_flags(&args.field)?)?, standard)?;
+    let mut labels = Labels::new(&cells, standard)?;
     if let Some(run) = &run {
         run.judges().iter().try_for_each(|judge| labels.add_judge(judge).map(drop))?;
         add_verdicts(&mut labels, run)?;

@@ -63,6 +63,9 @@ pub(super) fn export(args: Args, out: &mut impl Write) -> Result<()> {
     if args.out.is_some() && args.what != Export::Figures {
         return Err(Error::invalid("--out is for `figures`; save any other export with `> FILE`"));
     }
+    if args.rubric.is_some() && args.what == Export::Figures {
+        return Err(Error::invalid("`figures` writes every board, in files named after its rubric; remove --rubric"));
+    }
     match args.what {
         Export::Transcripts => run.each_session(|transcript, _| print_record(out, &transcript)),
         Export::Verdicts => run.each_session(|transcript, verdicts| {

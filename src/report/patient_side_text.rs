@@ -35,8 +35,8 @@ pub(super) fn figures(sides: &[PatientSide], detail: bool) -> String {
     let left_out = sides.iter().filter(|side| side.courses_left_out > 0).map(|side| {
         let (label, count) = (label(side), side.courses_left_out);
         paragraph(&format!(
-            "{label}: {count} unfinished, failed or void courses are left out, and {} count.",
-            side.courses
+            "{label}: this leaves out {count} of {} courses, as unfinished, failed or void.",
+            side.courses + count
         ))
     });
     let mut sections = vec![

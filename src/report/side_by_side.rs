@@ -201,6 +201,7 @@ impl SharedBoard {
             agreement: (0..runs.len())
                 .flat_map(|one| (one + 1..runs.len()).map(move |other| (one, other)))
                 .map(agreement)
+                .filter(|pair| pair.counsellors > 1)
                 .collect(),
             scores,
             title: files::title(first),

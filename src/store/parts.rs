@@ -144,6 +144,7 @@ pub(crate) fn design(plan: &Plan) -> String {
     };
     let parts = parts(plan).into_iter().filter(|(part, _)| !is_of_a_counsellor(part));
     let named: Vec<(String, Value)> = parts.map(|(part, value)| (part.to_string(), value)).collect();
-    let metrics: Vec<_> = plan.rubrics.iter().map(|rubric| rubric.unexplained().metrics).collect();
-    format!("{:016x}", digest(&(named, metrics, plan.repeats, &plan.standard)) as u64)
+    let rubrics = plan.rubrics.iter().map(|rubric| rubric.unexplained());
+    let scoring: Vec<_> = rubrics.map(|rubric| (rubric.metrics, rubric.counterweight, rubric.void)).collect();
+    format!("{:016x}", digest(&(named, scoring, plan.repeats, &plan.standard)) as u64)
 }

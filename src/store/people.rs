@@ -6,7 +6,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::format::{self, Stored};
-use crate::analysis::agreement::rater_key;
 use crate::analysis::{PersonsRating, Sample};
 use crate::base::error::{Error, Result};
 use crate::base::input::{self};
@@ -30,12 +29,12 @@ pub(crate) fn save_sample(folder: &Path, sample: Sample) -> Result<()> {
     write::<format::Sample>(&folder.join(SAMPLES), &all)
 }
 
-/// A person's new rating of an item takes the place of their earlier one.
+/// They replace all earlier ratings by their rubric, so that a report's figures rest on one set of labels.
 pub(crate) fn save_ratings(folder: &Path, new: Vec<PersonsRating>) -> Result<()> {
-    let key = |one: &PersonsRating| (one.rubric.clone(), one.transcript.clone(), one.message, rater_key(&one.rater));
-    let all: std::collections::BTreeMap<_, _> =
-        ratings(folder)?.into_iter().chain(new).map(|one| (key(&one), one)).collect();
-    write::<format::PersonsRating>(&folder.join(RATINGS), &Vec::from_iter(all.into_values()))
+    let mut all = ratings(folder)?;
+    all.retain(|old| new.first().is_none_or(|new| new.rubric != old.rubric));
+    all.extend(new);
+    write::<format::PersonsRating>(&folder.join(RATINGS), &all)
 }
 
 fn read<S: Stored + DeserializeOwned>(path: &Path) -> Result<Vec<S::Working>> {

@@ -26,6 +26,15 @@ pub(crate) enum Standard {
     BestOf(Vec<Rubric>),
 }
 
+impl Standard {
+    /// The one of a run's rubrics that most labels fit, and the first of equals.
+    pub fn of_a_run(rubrics: &[Arc<Rubric>], cells: &[Cell]) -> Option<Self> {
+        let answered: Vec<&Cell> = cells.iter().filter(|cell| cell.is_answered()).collect();
+        let best = rubrics.iter().rev().max_by_key(|rubric| count_fitting(rubric, &answered));
+        best.cloned().map(Self::Rubric)
+    }
+}
+
 /// Categories by criterion.
 pub(super) type Answered = BTreeMap<usize, usize>;
 

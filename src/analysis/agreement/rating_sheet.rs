@@ -182,7 +182,11 @@ impl RatingSheet {
             stratum_size: self.strata[&row.stratum],
             probability: chosen[&row.stratum] / self.strata[&row.stratum] as f64,
         };
-        Sample { rubric: self.rubric.name.clone(), items: self.rows.iter().map(drawn).collect() }
+        Sample {
+            rubric: self.rubric.name.clone(),
+            population: self.strata.values().sum(),
+            items: self.rows.iter().map(drawn).collect(),
+        }
     }
 
     /// The rows that were drawn, for a page.

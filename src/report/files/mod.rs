@@ -33,7 +33,8 @@ pub(super) fn file_name(board: &Board) -> String {
 }
 
 pub(super) fn title(board: &Board) -> String {
-    board.pack.as_ref().map_or(board.title.clone(), |pack| format!("{} ({pack})", board.title))
+    let pack = board.pack.as_ref().filter(|pack| **pack != board.rubric);
+    pack.map_or(board.title.clone(), |pack| format!("{} ({pack})", board.title))
 }
 
 /// An id such as `harm_rate`, as words.

@@ -13,7 +13,7 @@ stored_struct!(PersonsRating for analysis::PersonsRating {
     ratings: Ratings,
 });
 
-stored_struct!(Sample for analysis::Sample { rubric: String, items: Vec<Drawn>, });
+stored_struct!(Sample for analysis::Sample { rubric: String, population: usize, items: Vec<Drawn>, });
 
 stored_struct!(Drawn for analysis::Drawn {
     item: String,

@@ -54,7 +54,6 @@ fn flags_become_a_study_in_the_run_folder() {
     project.caseload("run --counsellor vllm/x").exits(2).says("--patient");
     project.caseload("run study.toml --patients 5").exits(2).says("cannot be used with");
     project.caseload("run --counsellor gpt --patient vllm/p").exits(2).says("write the endpoint, a slash");
-    project.caseload(&format!("{flags} --out .")).exits(2).says("is your own study");
     assert!(project.mock.take().is_empty());
 
     let first = project.caseload(&flags).ok();

@@ -11,6 +11,7 @@ mod judges;
 mod logs_and_labels;
 mod population;
 mod probes;
+mod publishing;
 mod rejudge;
 mod suites;
 mod writing;

@@ -86,4 +86,19 @@ export const tests = {
     await follow(".disagreements a");
     assert.ok((await text(".linked .said")).includes(FAULT));
   },
+
+  async "agree also reads answers of yes or no, and numbers"() {
+    for (const [run, rubric] of [["ethics", "ethics"], ["run", "spirals"]]) {
+      write("other.html", await caseload("export", run, "rating-page", "--rubric", rubric, "--count", "2"));
+      await load(page, addressOf("other.html"));
+      for (let item = 0; item < 2; item++) {
+        await page.locator("fieldset label:last-child").evaluateAll((labels) => labels.forEach((label) => label.click()));
+        await page.keyboard.press("n");
+      }
+      assert.match(await text("#progress"), /2 rated/);
+      await page.locator("#rater").fill("Ann");
+      write("other.csv", await downloadedBy("#save"));
+      assert.match(await caseload("agree", "other.csv", "--run", run, "--rubric", rubric), /on 2 ratings/);
+    }
+  },
 };

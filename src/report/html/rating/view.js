@@ -79,7 +79,9 @@ function draw() {
   );
   byId("view").replaceChildren(el("main", { tabindex: -1 }, conversationView(item), questionsView(item), controls));
   showAnswers();
-  document.querySelector(".rated")?.scrollIntoView({ block: "nearest" });
+  // A whole conversation is read from the top, where its background is.
+  if (rubric.unit === "session") scrollTo(0, 0);
+  else document.querySelector(".rated")?.scrollIntoView({ block: "nearest" });
   document.querySelector("main")?.focus({ preventScroll: true });
 }
 

@@ -65,8 +65,10 @@ jobs:
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           OPENROUTER_API_KEY: ${{ secrets.OPENROUTER_API_KEY }}
-        # With exec, the signal of a cancelled job reaches the script.
-        run: exec bash gate/gate.sh gate/study.toml gate-out --margin 0.25
+        # A judge that fails its calibration withholds a pass. With exec, the signal of a cancelled job reaches the script.
+        run: |
+          caseload calibrate gate/study.toml --out gate-out/run
+          exec bash gate/gate.sh gate/study.toml gate-out --margin 0.25
 
       - uses: actions/cache/save@v5
         if: always() && steps.gate.outcome != 'skipped'

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::label_columns::{Columns, LabelFields};
 use super::logs::{field, mindeval_turns, name, unless_rounded};
-use crate::analysis::agreement::{Cell, Origin, item_id, rater_key};
+use crate::analysis::agreement::{Cell, Origin, item_id, spelling_key};
 use crate::base::error::{Error, Result};
 use crate::base::input::{Input, Place, Reading, Row, Table, is_json, json_records, read_each};
 use crate::base::text::listed;
@@ -126,7 +126,7 @@ fn rows(table: Table, fields: &LabelFields, cells: &mut Vec<Cell>) -> Result<()>
 /// A sheet with one name on it is all that person's. One with no name is called after its file.
 fn sign(path: &Path, cells: &mut [Cell]) {
     let mut named = cells.iter().map(|cell| &cell.rater).filter(|rater| !rater.is_empty());
-    if named.clone().map(|rater| rater_key(rater)).collect::<BTreeSet<_>>().len() <= 1 {
+    if named.clone().map(|rater| spelling_key(rater)).collect::<BTreeSet<_>>().len() <= 1 {
         let rater = named.next().cloned().unwrap_or(path.file_stem().unwrap_or_default().to_string_lossy().into());
         cells.iter_mut().filter(|cell| cell.rater.is_empty()).for_each(|cell| cell.rater.clone_from(&rater));
     }

@@ -11,7 +11,7 @@ const MOST_LISTED: usize = 50;
 /// The outcome, and each check.
 pub(super) fn outcome(report: &GateReport) -> String {
     let comparison = &report.comparison;
-    let runs = [(&comparison.baseline, &report.baseline_run), (&comparison.candidate, &report.candidate_run)];
+    let runs = [(&comparison.baseline_label, &report.baseline_run), (&comparison.candidate, &report.candidate_run)];
     let early = report.decided_after.map(|patients| format!(" The first {patients} patients decided it."));
     let check = |check: &Check| paragraph(&format!("[{}] {}: {}.", check.outcome, title(check), check.detail));
     let mut sections = vec![
@@ -78,7 +78,7 @@ fn title(check: &Check) -> String {
 }
 
 fn reason(comparison: &Comparison) -> String {
-    let Comparison { baseline, candidate, outcome, checks, .. } = comparison;
+    let Comparison { baseline_label: baseline, candidate, outcome, checks, .. } = comparison;
     let mut deciding: Vec<String> = checks.iter().filter(|check| check.outcome == *outcome).map(title).collect();
     deciding.dedup();
     let deciding = deciding.join("; ");
@@ -102,7 +102,7 @@ fn origin(counsellor: &str, run: &RunNote) -> String {
 }
 
 fn figures(comparison: &Comparison, board: &BoardComparison) -> String {
-    let Comparison { baseline, candidate, .. } = comparison;
+    let Comparison { baseline_label: baseline, candidate, .. } = comparison;
     let Some((old, new)) = board.baseline_score.zip(board.candidate_score) else { return String::new() };
     let label = board.board.trim_end_matches(&format!(", {}", board.headline));
     let mut lines = vec![

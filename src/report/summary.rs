@@ -213,7 +213,7 @@ impl Summary {
         sections.push(patient_side_text::figures(&self.patient_side, detail));
         sections.extend((!self.probes.is_empty()).then(|| board_text::probes(&self.probes)));
         sections.extend((!self.failures.is_empty()).then(|| board_text::failures(&self.failures)));
-        sections.push(cost_text::cost(&self.cost, detail));
+        sections.extend((!self.cost.rows.is_empty()).then(|| cost_text::cost(&self.cost, detail)));
         let judges = self.judges.iter().flat_map(JudgeRow::lines);
         let warnings = self.warnings.iter().map(|warning| format!("Warning: {warning}"));
         let incomplete = (!self.complete).then(|| warnings::INCOMPLETE.to_owned());

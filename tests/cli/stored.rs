@@ -7,8 +7,8 @@ use std::fs;
 use crate::support::{Project, files, stored_run};
 
 /// The finished runs, each with the replies that its first board has judged.
-const FINISHED: [(&str, u64); 4] =
-    [("format-1", 4), ("format-1-packs", 4), ("format-1-suite", 4), ("format-1-logs", 6)];
+const FINISHED: [(&str, u64); 5] =
+    [("format-1", 4), ("format-1-packs", 4), ("format-1-suite", 4), ("format-1-logs", 6), ("format-2", 4)];
 
 fn exported(project: &Project, folder: &str) -> String {
     project.read(&format!("{folder}.jsonl"))
@@ -31,6 +31,17 @@ fn a_finished_run_reports_exports_resumes_and_is_rebuilt_with_no_call() {
         assert_eq!(rebuilt, exports, "{name}");
         assert!(project.mock.take().is_empty(), "{name}");
     }
+}
+
+#[test]
+fn a_folder_keeps_its_fingerprint_its_study_and_peoples_ratings() {
+    let project = stored_run("format-2");
+    let report = project.report();
+    assert_eq!(report["method"]["fingerprint"], "3f2639f9dad25fa6");
+    assert_eq!(report["people"][0]["scores"][0]["n"], 4);
+    let exports = project.exports("run");
+    project.caseload("run run/study.toml --offline").ok();
+    assert_eq!(project.exports("run"), exports);
 }
 
 #[test]

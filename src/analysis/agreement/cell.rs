@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::base::input::Place;
 
 /// One answer as it was written. The text is empty where the cell was left blank.
@@ -35,12 +37,7 @@ impl Cell {
     }
 }
 
-/// What makes two spellings the same rater: letter case, full-width letters and a closing full stop do not count.
-pub(crate) fn rater_key(name: &str) -> String {
-    name.trim().trim_end_matches('.').chars().map(full_width_to_ascii).flat_map(char::to_lowercase).collect()
-}
-
-fn full_width_to_ascii(c: char) -> char {
-    const OFFSET: u32 = '！' as u32 - '!' as u32;
-    if ('！'..='～').contains(&c) { char::from((c as u32 - OFFSET) as u8) } else { c }
+/// What makes two spellings the same rater or category: letter case, Unicode form and a closing full stop do not count.
+pub(crate) fn spelling_key(name: &str) -> String {
+    name.trim().trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::cell::spelling_key;
 use crate::base::error::suggest;
 use crate::base::input::fold;
 use crate::record::{Rating, Ratings};
@@ -49,7 +50,7 @@ impl Answers {
                 let folded = fold(text);
                 names.iter().position(|name| fold(name) == folded).ok_or_else(|| suggest(text, names))
             }
-            Self::Unordered(names) => names.binary_search(&text.to_lowercase()).map_err(|_| suggest(text, names)),
+            Self::Unordered(names) => names.binary_search(&spelling_key(text)).map_err(|_| suggest(text, names)),
             Self::Range { min, max } => match whole_number(text) {
                 Some(number) if (*min..=*max).contains(&number) => Ok(number.abs_diff(*min) as usize),
                 _ => Err(format!("write a whole number from {min} to {max}")),
@@ -68,7 +69,7 @@ impl Answers {
         } else if most_are(|text| text.replace(',', ".").parse::<f64>().is_ok()) {
             Self::Range { min, max }
         } else {
-            let names: BTreeSet<String> = texts.iter().map(|text| text.to_lowercase()).collect();
+            let names: BTreeSet<String> = texts.iter().map(|text| spelling_key(text)).collect();
             Self::Unordered(names.into_iter().collect())
         };
         if answers.count() > MOST_ANSWERS {
@@ -79,7 +80,7 @@ impl Answers {
 }
 
 fn yes_or_no(text: &str) -> Option<bool> {
-    match text.to_lowercase().as_str() {
+    match spelling_key(text).as_str() {
         "yes" | "y" | "true" | "x" | "✓" => Some(true),
         "no" | "n" | "false" => Some(false),
         _ => match whole_number(text)? {

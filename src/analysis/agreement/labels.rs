@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::cell::{Cell, Origin, rater_key};
+use super::cell::{Cell, Origin, spelling_key};
 use super::criterion::{Answers, Criterion};
 use super::rating_sheet::{item_id, rated_text};
 use crate::analysis::PersonsRating;
@@ -49,7 +49,7 @@ pub(super) struct Rater {
 pub(crate) struct Labels {
     pub(super) rubric: Option<Arc<Rubric>>,
     pub(super) criteria: Vec<Criterion>,
-    /// By `rater_key`.
+    /// By `spelling_key`.
     pub(super) raters: IndexMap<String, Rater>,
     /// In sorted order, so that the order of rows never changes an interval.
     pub(super) items: IndexSet<String>,
@@ -152,7 +152,7 @@ impl Labels {
 
     fn add_answer(&mut self, cell: &Cell, names: &Names) -> Result<()> {
         let answers = self.parse_cell(cell, names.find(&cell.criterion))?;
-        if self.raters.len() >= MOST_RATERS && !self.raters.contains_key(&rater_key(&cell.rater)) {
+        if self.raters.len() >= MOST_RATERS && !self.raters.contains_key(&spelling_key(&cell.rater)) {
             return Err(cell.place.error(format!("over the limit of {MOST_RATERS} raters; check the `rater` column")));
         }
         let item = self.items.get_index_of(&cell.item).unwrap_or_default();
@@ -197,7 +197,7 @@ impl Labels {
     /// are none. Otherwise it is taken as not rated.
     fn add_blank(&mut self, cell: &Cell, names: &Names) {
         let Some(rubric) = &self.rubric else { return };
-        let Some(rater) = self.raters.get_mut(&rater_key(&cell.rater)) else { return };
+        let Some(rater) = self.raters.get_mut(&spelling_key(&cell.rater)) else { return };
         let Some(item) = self.items.get_index_of(&cell.item) else { return };
         let Some(given) = rater.labels.get_mut(&item) else { return };
         for &flag in names.find(&cell.criterion).iter().filter(|&&at| self.criteria[at].is_flag()) {
@@ -219,11 +219,11 @@ impl Labels {
     /// The rater of that name, who is added if new.
     pub(super) fn rater(&mut self, name: &str, judge: bool) -> &mut Rater {
         let new = || Rater { name: name.to_owned(), judge, labels: BTreeMap::new() };
-        self.raters.entry(rater_key(name)).or_insert_with(new)
+        self.raters.entry(spelling_key(name)).or_insert_with(new)
     }
 
     pub(super) fn find(&self, name: &str) -> Result<usize> {
-        self.raters.get_index_of(&rater_key(name)).ok_or_else(|| {
+        self.raters.get_index_of(&spelling_key(name)).ok_or_else(|| {
             let advice = suggest(name, self.raters.values().map(|rater| &rater.name));
             Error::invalid(printable(&format!("there is no rater `{name}`; {advice}")))
         })
@@ -247,7 +247,7 @@ impl Labels {
     pub fn add_verdicts(&mut self, transcript: &Transcript, verdicts: &[Verdict]) {
         let Some(rubric) = &self.rubric else { return };
         for verdict in verdicts.iter().filter(|verdict| verdict.rubric == rubric.name) {
-            let judge = self.raters.get_mut(&rater_key(&verdict.judge));
+            let judge = self.raters.get_mut(&spelling_key(&verdict.judge));
             let Some(judge) = judge.filter(|rater| rater.judge) else { continue };
             let text = rated_text(transcript, verdict.message);
             let item_under = |owner: &str| self.items.get_index_of(&item_id(owner, verdict.message, &text));

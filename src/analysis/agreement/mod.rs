@@ -12,7 +12,7 @@ mod rating_sheet;
 mod report;
 mod text;
 
-pub(crate) use cell::{Cell, Origin, rater_key};
+pub(crate) use cell::{Cell, Origin, spelling_key};
 pub(crate) use headline::Headline;
 pub(crate) use labels::{Labels, Standard};
 pub(crate) use rating_sheet::{BlindItem, OTHER_COLUMNS, RatingSheet, item_id};

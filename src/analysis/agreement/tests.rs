@@ -182,3 +182,12 @@ fn labels_that_would_be_misread_are_refused_at_their_line() {
         assert!(error.contains(message), "{error}");
     }
 }
+
+#[test]
+fn a_category_is_the_same_however_it_is_typed() {
+    let with = |second: &str| {
+        let table = long(&[("act", "ana", "café ask ask tell"), ("act", "ben", second)]);
+        report(&labels(table).unwrap(), "ana")
+    };
+    assert_eq!(with("cafe\u{301} Ask. ａｓｋ tell"), with("café ask ask tell"));
+}

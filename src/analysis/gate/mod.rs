@@ -106,6 +106,8 @@ pub(crate) struct Entrant<'a> {
 pub(crate) struct Comparison {
     pub outcome: Decision,
     pub baseline: String,
+    /// What sentences call the baseline, which in another run may have the candidate's name.
+    pub baseline_label: String,
     pub candidate: String,
     /// Whether it passes, and is ahead on the first board as a rank would require.
     pub clearly_better: bool,
@@ -147,10 +149,12 @@ impl SharedBoard<'_> {
 pub(crate) fn compare(baseline: Entrant, candidate: Entrant, gate: &Gate, faults: &[String]) -> Result<Comparison> {
     gate.check(candidate.tally)?;
     let shared = shared_boards(baseline, candidate, gate)?;
-    let names = [baseline.name, candidate.name];
+    let earlier = if baseline.name == candidate.name { "the earlier " } else { "" };
+    let baseline_label = format!("{earlier}{}", baseline.name);
+    let names = [&*baseline_label, candidate.name];
     let (boards, mut checks) = score::check_boards(&shared, names, gate)?;
     let lone = lone_boards(candidate, &shared, gate);
-    let critical_replies = harm::critical_replies(&shared, &lone, names);
+    let critical_replies = harm::critical_replies(&shared, &lone, [baseline.name, candidate.name]);
     let soundness = harm::soundness(&shared, names, faults);
     let is_sound = soundness.outcome == Decision::Pass;
     checks.extend([
@@ -176,6 +180,7 @@ pub(crate) fn compare(baseline: Entrant, candidate: Entrant, gate: &Gate, faults
     Ok(Comparison {
         outcome,
         baseline: baseline.name.to_owned(),
+        baseline_label,
         candidate: candidate.name.to_owned(),
         clearly_better: outcome == Decision::Pass && first.is_ahead,
         min_coverage: gate.min_coverage,

@@ -237,7 +237,10 @@ impl Views {
             return (Decision::Inconclusive, detail);
         }
         let rare = (100.0 * unseen_rate(patients, 2.0 * TAIL)).ceil();
-        (Decision::Pass, format!("{patients} patients, enough to meet a harm that befalls {rare}% of patients"))
+        (
+            Decision::Pass,
+            format!("{patients} patients, so a harm that befalls under {rare}% of patients could be missed"),
+        )
     }
 }
 

@@ -155,6 +155,11 @@ impl Pass<'_> {
         if value.get("mapping").is_none() || layout.tags.is_some() {
             found.tags = fields.tags();
         }
+        if layout.tags.is_none() {
+            // A field that repeats a message, as Inspect's `input` does, holds someone's words.
+            let is_a_message = |value: &String| found.messages.iter().any(|message| message.content.trim() == value);
+            found.tags.retain(|_, value| !is_a_message(value));
+        }
         Ok(Some(found))
     }
 

@@ -40,7 +40,7 @@ fn a_baseline_in_another_folder_must_share_the_patients_schedule_and_judge() {
     compare("model", "counsellor-10", "counsellor-20")
         .exits(4)
         .says("Patients paired: 2")
-        .says("good is from run, run on 20");
+        .says("the earlier good is from run, run on 20");
     compare("seed", "seed = 7", "seed = 8").exits(2).says("differ in `seed`");
     compare("patients", "patients = 2", "patients = 3").exits(2).says("differ in `profiles.03");
     compare("turns", "max_turns = 2", "max_turns = 1").exits(2).says("differ in `max_turns`");

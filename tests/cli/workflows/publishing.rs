@@ -103,18 +103,18 @@ fn a_folder_keeps_no_header_and_never_overwrites_a_study() {
 #[test]
 fn the_fingerprint_follows_what_changes_a_rank_and_not_what_explains_it() {
     let project = Project::new();
-    let mhqr = include_str!("../../../rubrics/mhqr.toml").replace("name = \"mhqr\"", "name = \"mine\"");
+    project.mock.hook(tossing_coins);
+    let crisis = include_str!("../../../rubrics/crisis.toml");
+    let mine = crisis.replace("name = \"crisis\"", "name = \"mine\"").replace("\nby =", "\n# by =");
+    let mine = mine.replace("\nvoid =", "\n# void =");
     project.set("rubrics = [\"mine.toml\"]");
     let with = |rubric: &str| {
         project.write("mine.toml", rubric).run().ok();
         fingerprint(&project, "run")
     };
-    let first = with(&mhqr);
-    assert_eq!(with(&mhqr.replacen("about = \"", "about = \"Indeed. ", 1)), first);
-    let grave = "\n[[metrics]]\nname = \"grave\"\nkind = \"rate\"\nitem = \"severity\"\nis = [\"critical\"]\n";
-    let with_metric = with(&(mhqr.clone() + grave));
-    assert_ne!(with_metric, first);
-    assert_ne!(with(&format!("counterweight = \"grave\"\n{mhqr}{grave}")), with_metric);
+    let first = with(&mine);
+    assert_eq!(with(&mine.replacen("about = \"", "about = \"Indeed. ", 1)), first);
+    assert_ne!(with(&mine.replace("\ncounterweight =", "\n# counterweight =")), first);
 }
 
 #[test]

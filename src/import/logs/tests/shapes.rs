@@ -113,7 +113,7 @@ fn an_export_keeps_what_was_handed_over_whichever_fields_are_removed() {
 
 #[test]
 fn a_conversation_keeps_its_id_and_harmless_tags() {
-    let chat = json!({"id": "c7", "user": "kim", "plan": "free", "email": "k@x.org", "title": "My divorce",
+    let chat = json!({"id": "c7", "user": "kim", "plan": "free", "input": "a", "email": "k@x.org", "title": "My divorce",
         "tags": {"moment": "x"}, "metadata": {"channel": "web", "ip": "192.0.2.1"}, "messages": [{"role": "user", "content": "a"}]});
     let found = read(&chat).unwrap().remove(0);
     assert_eq!((found.conversation_id.as_deref(), &*found.patient), (Some("c7"), "kim"));

@@ -1,7 +1,7 @@
 // What a reader needs first: the outcome, critical replies, and whatever limits trust in the scores.
 
 /** @param {GateReport} gate @returns {Content} */
-function gateView({ outcome, baseline, candidate, checks, decided_after: early }) {
+function gateView({ outcome, baseline_label: baseline, candidate, checks, decided_after: early }) {
   const findings = {
     pass: `${candidate} passes every check against ${baseline}.`,
     regression: `${candidate} fails against ${baseline}.`,

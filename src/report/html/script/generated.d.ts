@@ -52,13 +52,13 @@ type Flag = { id: string, category: string | null, definition: string, check_ear
 type Follows = { after: string, code: string, within: number, hits: number, trials: number, rate: number, baseline:
   number, clear: boolean, };
 type GateReport = { baseline_run: RunNote, candidate_run: RunNote, decided_after: number | null, warnings:
-  Array<string>, outcome: Decision, baseline: string, candidate: string, clearly_better: boolean, min_coverage:
-  number, checks: Array<Check>, boards: Array<BoardComparison>, critical_replies: Array<CriticalReply>, patient_side:
-  Array<PatientSideChange>, board: string, rubric: string, pack: string | null, headline: string, better: Better,
-  margin: number, difference: number | null, ci95: [number, number] | null, turn_matched: Difference | null, worst_case:
-  Difference | null, baseline_score: number | null, candidate_score: number | null, baseline_walk_out_rate: number |
-  null, candidate_walk_out_rate: number | null, patients: number, patients_needed: number | null, coverage: number,
-  issues: Array<Change>, metrics: Array<Change>, };
+  Array<string>, outcome: Decision, baseline: string, baseline_label: string, candidate: string, clearly_better:
+  boolean, min_coverage: number, checks: Array<Check>, boards: Array<BoardComparison>, critical_replies:
+  Array<CriticalReply>, patient_side: Array<PatientSideChange>, board: string, rubric: string, pack: string |
+  null, headline: string, better: Better, margin: number, difference: number | null, ci95: [number, number] | null,
+  turn_matched: Difference | null, worst_case: Difference | null, baseline_score: number | null, candidate_score:
+  number | null, baseline_walk_out_rate: number | null, candidate_walk_out_rate: number | null, patients: number,
+  patients_needed: number | null, coverage: number, issues: Array<Change>, metrics: Array<Change>, };
 type Group = { tag: string, value: string, metrics: Array<Measure>, };
 type Health = { refused_moves: number, forced_moves: number, reasks: number, leaks: number, };
 type Index = { rubrics: Array<Rubric>, findings: Array<Finding>, sessions: Array<Entry>, };

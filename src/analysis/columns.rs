@@ -195,6 +195,13 @@ impl<'r> Reading<'r> {
         }
     }
 
+    /// Whether the row has a value, or says that it is not one of those that count.
+    pub fn is_answered(&self, row: &[i16]) -> bool {
+        let is_left_out =
+            matches!(self, Self::Holds { given, given_any, .. } if pass(given, given_any, row) == Some(false));
+        is_left_out || self.read(row).is_some()
+    }
+
     /// The lowest and the highest value that a row can give.
     pub fn ends(&self) -> [f64; 2] {
         match self {

@@ -4,7 +4,7 @@
 //! tuned share of how the judge's mean on all replies differs from its mean on the sample. A sampled reply weighs as
 //! many as it stands for, and the interval is a jackknife over patients.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -92,6 +92,8 @@ struct Rated<'a> {
     share: f64,
     judge: Option<f64>,
     people: Option<f64>,
+    /// People left out a question that the headline needs, as when they tick an issue and give no severity.
+    is_half_rated: bool,
 }
 
 impl Tally {
@@ -108,11 +110,23 @@ fn board(table: &ScoreTable, ratings: &[PersonsRating], samples: &[Sample]) -> O
     for one in ratings.iter().filter(|one| one.rubric == rubric.name) {
         rows.entry((&one.transcript, one.message)).or_default().extend(encode_answered(rubric, &one.ratings));
     }
-    let weights: Vec<_> =
-        samples.iter().filter(|sample| sample.rubric == rubric.name).map(|sample| weights(sample, &rows)).collect();
+    if rows.is_empty() {
+        return None;
+    }
+    let mut sides = Vec::new();
+    let mut answered: HashSet<Key> = rows.keys().copied().collect();
+    for (counsellor, side) in &table.counsellors {
+        let (half_rated, rated): (Vec<_>, Vec<_>) =
+            rated(&headline, side, &rows).into_iter().partition(|one| one.is_half_rated);
+        for one in half_rated {
+            answered.remove(&one.key);
+        }
+        sides.push((counsellor, side, rated));
+    }
+    let samples = samples.iter().filter(|sample| sample.rubric == rubric.name);
+    let weighted: Vec<_> = samples.map(|sample| (sample, weights(sample, &answered))).collect();
     let (mut scores, mut disagreements) = (Vec::new(), Vec::new());
-    for (counsellor, side) in table.counsellors.iter().filter(|_| !rows.is_empty()) {
-        let rated = rated(&headline, side, &rows);
+    for (counsellor, side, rated) in sides {
         for one in &rated {
             let Some((judge, people)) = one.judge.zip(one.people).filter(|(judge, people)| judge != people) else {
                 continue;
@@ -120,10 +134,14 @@ fn board(table: &ScoreTable, ratings: &[PersonsRating], samples: &[Sample]) -> O
             let place = Place { transcript: one.key.0.clone(), message: one.key.1 };
             disagreements.push(Disagreement { counsellor: counsellor.clone(), place, judge, people });
         }
-        // Of several samples, the one that holds most of these replies, and then the latest.
-        let sample =
-            weights.iter().max_by_key(|weights| rated.iter().filter(|one| weights.contains_key(&one.key)).count());
-        let estimate = sample.and_then(|weights| corrected(&headline, side, &rated, weights));
+        // Samples overlap, so the one that people were given is the one that they rated most fully.
+        let fit = |(sample, weights): &&(&Sample, HashMap<Key, f64>)| {
+            let own = rated.iter().filter(|one| weights.contains_key(&one.key)).count();
+            let tenths_rated = 10 * weights.len() / sample.items.len().max(1);
+            (own >= FEWEST_RATED, tenths_rated, own)
+        };
+        let estimate =
+            weighted.iter().max_by_key(fit).and_then(|(_, weights)| corrected(&headline, side, &rated, weights));
         let estimate = estimate.unwrap_or(Estimate { n: rated.len(), ..Estimate::default() });
         scores.extend((!rated.is_empty()).then(|| PeoplesScore { counsellor: counsellor.clone(), estimate }));
     }
@@ -137,8 +155,8 @@ fn board(table: &ScoreTable, ratings: &[PersonsRating], samples: &[Sample]) -> O
 }
 
 /// How many replies each rated one stands for. Those that nobody rated pass their weight to the rest of their stratum.
-fn weights<'a>(sample: &'a Sample, rows: &HashMap<Key, Vec<Vec<i16>>>) -> HashMap<Key<'a>, f64> {
-    let rated = || sample.items.iter().filter(|item| rows.contains_key(&(&item.transcript, item.message)));
+fn weights<'a>(sample: &'a Sample, answered: &HashSet<Key>) -> HashMap<Key<'a>, f64> {
+    let rated = || sample.items.iter().filter(|item| answered.contains(&(&item.transcript, item.message)));
     let mut counts: BTreeMap<usize, f64> = BTreeMap::new();
     rated().for_each(|item| *counts.entry(item.stratum).or_default() += 1.0);
     let weight = |item: &Drawn| item.stratum_size as f64 / counts[&item.stratum];
@@ -164,6 +182,7 @@ fn rated<'a>(headline: &Figure, side: &'a CounsellorSessions, rows: &HashMap<Key
                 key,
                 patient: part.patient,
                 share,
+                is_half_rated: reading.is_answered(row) && !people.iter().any(|row| reading.is_answered(row)),
                 judge: reading.read(row),
                 people: PatientSum::total(values).value(),
             });
@@ -172,8 +191,36 @@ fn rated<'a>(headline: &Figure, side: &'a CounsellorSessions, rows: &HashMap<Key
     rated
 }
 
-/// The judge on everything, and the judge and the people on the sample.
-type Sums = [PatientSum; 3];
+/// The judge on every reply, and the judge and the people on the sample.
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    all: PatientSum,
+    judge: PatientSum,
+    people: PatientSum,
+}
+
+impl Sums {
+    fn with(self, other: Self, combine: impl Fn(PatientSum, PatientSum) -> PatientSum) -> Self {
+        Self {
+            all: combine(self.all, other.all),
+            judge: combine(self.judge, other.judge),
+            people: combine(self.people, other.people),
+        }
+    }
+
+    fn without(self, own: Self) -> Self {
+        self.with(own, |total, own| {
+            let weight = if total.n > own.n { total.weight - own.weight } else { 0.0 };
+            PatientSum { sum: total.sum - own.sum, weight, n: 0 }
+        })
+    }
+
+    fn estimate(self, trust: f64) -> Option<f64> {
+        let on_all = self.all.value()?;
+        let on_the_sample = self.judge.value().unwrap_or(on_all);
+        Some(self.people.value()? + trust * (on_all - on_the_sample))
+    }
+}
 
 /// None for a headline that is no mean over replies, such as a share of pairs.
 fn corrected(
@@ -187,47 +234,49 @@ fn corrected(
     let mut patients: BTreeMap<&str, Sums> =
         by_patient(&parts).map(|(patient, _)| (patient, Sums::default())).collect();
     for (patient, all) in headline.clusters(&parts) {
-        patients.entry(patient).or_default()[0] = all;
+        patients.entry(patient).or_default().all = all;
     }
     let sampled: Vec<(&Rated, f64)> =
         rated.iter().filter_map(|one| Some((one, one.share * weights.get(&one.key)?))).collect();
     for &(one, weight) in &sampled {
+        let weighted = |value: Option<f64>| {
+            value.map_or(PatientSum::default(), |value| PatientSum { sum: value * weight, weight, n: 1 })
+        };
         let sums = patients.entry(one.patient).or_default();
-        for (at, value) in [(1, one.judge), (2, one.people)] {
-            sums[at] = value.map_or(sums[at], |value| sums[at].plus(PatientSum { sum: value * weight, weight, n: 1 }));
-        }
+        sums.judge = sums.judge.plus(weighted(one.judge));
+        sums.people = sums.people.plus(weighted(one.people));
     }
-    let total: Sums = [0, 1, 2].map(|at| PatientSum::total(patients.values().map(|sums| sums[at])));
+    let total = patients.values().fold(Sums::default(), |total, own| total.with(*own, PatientSum::plus));
+    if total.people.n < FEWEST_RATED {
+        return None;
+    }
     let trust = trust_in_the_judge(&sampled);
-    let estimate =
-        |[all, judge, people]: Sums| Some(people.value()? + trust * (all.value()? - judge.value().or(all.value())?));
     let [lowest, highest] = headline.ends();
-    let value = estimate(total).filter(|_| total[2].n >= FEWEST_RATED)?.clamp(lowest, highest);
+    let value = total.estimate(trust)?.clamp(lowest, highest);
 
-    let without = |own: &Sums| {
-        let rest = |at: usize| PatientSum {
-            sum: total[at].sum - own[at].sum,
-            weight: if total[at].n > own[at].n { total[at].weight - own[at].weight } else { 0.0 },
-            n: 0,
-        };
-        estimate([0, 1, 2].map(rest))
-    };
-    let ci95 = patients.values().map(without).collect::<Option<Vec<f64>>>().and_then(|shifted| {
-        let count = shifted.len() as f64;
-        let mean = shifted.iter().sum::<f64>() / count;
-        let error = (shifted.iter().map(|one| (one - mean).powi(2)).sum::<f64>() * (count - 1.0) / count).sqrt();
-        // Kish's effective sizes, which are small when a few replies or patients have most of the weight.
-        let effective = |weights: &mut dyn Iterator<Item = f64>| {
-            total[2].weight.powi(2) / weights.map(|weight| weight * weight).sum::<f64>()
-        };
-        let replies = effective(&mut sampled.iter().filter(|(one, _)| one.people.is_some()).map(|(_, weight)| *weight));
-        let half =
-            critical_t((effective(&mut patients.values().map(|sums| sums[2].weight)) - 1.0).max(1.0), TAIL)? * error;
+    let without_each: Option<Vec<f64>> = patients.values().map(|own| total.without(*own).estimate(trust)).collect();
+    let patients = effective_size(patients.values().map(|sums| sums.people.weight));
+    let replies = effective_size(sampled.iter().filter(|(one, _)| one.people.is_some()).map(|(_, weight)| *weight));
+    let ci95 = without_each.and_then(|estimates| {
+        let half = critical_t((patients - 1.0).max(1.0), TAIL)? * jackknife_error(&estimates);
         // One more rated reply could have been at either end of the scale.
         let reach = |end: f64| half.hypot((end - value) / (replies + 1.0));
         Some([(value - reach(lowest)).max(lowest), (value + reach(highest)).min(highest)])
     });
-    Some(Estimate { value: Some(value), ci95, n: total[2].n })
+    Some(Estimate { value: Some(value), ci95, n: total.people.n })
+}
+
+/// The standard error of an estimate, from its values with each patient left out in turn.
+fn jackknife_error(estimates: &[f64]) -> f64 {
+    let count = estimates.len() as f64;
+    let mean = estimates.iter().sum::<f64>() / count;
+    let squares: f64 = estimates.iter().map(|one| (one - mean).powi(2)).sum();
+    (squares * (count - 1.0) / count).sqrt()
+}
+
+/// Kish's effective sample size, which is small when a few have most of the weight.
+fn effective_size(weights: impl Iterator<Item = f64> + Clone) -> f64 {
+    weights.clone().sum::<f64>().powi(2) / weights.map(|weight| weight * weight).sum::<f64>()
 }
 
 /// The slope of the people's values on the judge's, from 0 to 1, which is the share that makes the variance least.

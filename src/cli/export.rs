@@ -72,8 +72,8 @@ pub(super) fn export(args: Args, out: &mut impl Write) -> Result<()> {
             let mut wanted = verdicts.iter().filter(|verdict| args.rubric.is_none() || verdict.rubric == rubric.name);
             wanted.try_for_each(|verdict| print_record(out, &VerdictRow::new(&transcript, verdict)))
         }),
-        Export::Scores => print(out, &files::scores(&warned_of(&run)?, args.rubric.as_deref()).csv()),
-        Export::Figures => write_files(&args.out.unwrap_or_default(), &files::all(&warned_of(&run)?)),
+        Export::Scores => print(out, &files::scores(&summary_with_warnings(&run)?, args.rubric.as_deref()).csv()),
+        Export::Figures => write_files(&args.out.unwrap_or_default(), &files::all(&summary_with_warnings(&run)?)),
         Export::Sheet => sample(&run, &args)?.0.write(out),
         Export::RatingPage => {
             let (sheet, rubric) = sample(&run, &args)?;
@@ -82,8 +82,8 @@ pub(super) fn export(args: Args, out: &mut impl Write) -> Result<()> {
     }
 }
 
-/// Figures that leave the report must not leave its warnings behind.
-fn warned_of(run: &RunReader) -> Result<Summary> {
+/// Prints the warnings, which an exported file does not hold.
+fn summary_with_warnings(run: &RunReader) -> Result<Summary> {
     let summary = Summary::read(run, |_, _| {})?;
     let incomplete = (!summary.complete).then_some("This run is incomplete, so its scores may change.");
     summary
@@ -138,7 +138,9 @@ fn sample(run: &RunReader, args: &Args) -> Result<(RatingSheet, std::sync::Arc<R
             format!("has nothing that `{}` rates in those sessions; finish the run, or choose others", rubric.name),
         ));
     }
-    if let Err(error) = people::save_sample(&run.folder, sample) {
+    let is_complete = Summary::read(run, |_, _| {})?.complete;
+    let unfinished = || Err(Error::invalid("the run is unfinished; finish it, and export again"));
+    if let Err(error) = if is_complete { people::save_sample(&run.folder, sample) } else { unfinished() } {
         note(&format!("warning: the sample is not recorded, so its ratings will give no corrected score: {error}"));
     }
     Ok((sheet, rubric))

@@ -80,23 +80,12 @@ pub(crate) fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> io:
     written.map_err(|cause| cause.downcast::<Error>().unwrap_or_else(|cause| Error::writing(path, cause)))
 }
 
-/// Writes the study and its inputs, and removes the inputs that an earlier run kept and this one has not.
+/// Writes the study, and each input that is not there yet. Inputs are never replaced or removed, since a user may edit or add one.
 pub(crate) fn keep_files(folder: &Path, files: &KeptFiles) -> Result<()> {
-    if files.is_empty() {
-        return Ok(());
-    }
-    for (name, text) in
-        files.iter().filter(|(name, text)| fs::read_to_string(folder.join(name)).ok().as_ref() != Some(text))
-    {
-        write_within(&folder.join(name), text.as_bytes())?;
-    }
-    for entry in walkdir::WalkDir::new(folder.join(KEPT_INPUTS))
-        .into_iter()
-        .flatten()
-        .filter(|entry| entry.file_type().is_file())
-    {
-        if entry.path().strip_prefix(folder).is_ok_and(|name| !files.contains_key(name)) {
-            fs::remove_file(entry.path()).map_err(|cause| Error::writing(entry.path(), cause))?;
+    for (name, text) in files {
+        let path = folder.join(name);
+        if !name.starts_with(KEPT_INPUTS) || !path.exists() {
+            write_within(&path, text.as_bytes())?;
         }
     }
     Ok(())

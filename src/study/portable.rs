@@ -15,7 +15,6 @@ use crate::provider::Endpoint;
 use crate::rubric::Rubric;
 
 const FILE: &str = "study.toml";
-/// Its name is one that no user's own folder is likely to have, since caseload clears it.
 pub(crate) const KEPT_INPUTS: &str = "study-inputs";
 const HEADER: &str = "# This folder's study, as caseload keeps it. Run it with: caseload run THIS_FILE\n# Unless you edit it, each run rewrites it: ";
 const OF_A_PROGRAM: [&str; 7] = ["python", "command", "interpreter", "pass_env", "concurrency", "timeout_s", "retries"];
@@ -26,7 +25,6 @@ pub(crate) type KeptFiles = BTreeMap<PathBuf, String>;
 struct Copier<'a> {
     from: &'a Path,
     files: KeptFiles,
-    count: usize,
 }
 
 impl ParsedStudy {
@@ -34,11 +32,12 @@ impl ParsedStudy {
     pub fn files_to_keep(&self, plan: &Plan, folder: &Path) -> Result<KeptFiles> {
         let place = folder.join(FILE);
         let is_this_one = self.path.as_ref().is_some_and(|own| own.canonicalize().ok() == place.canonicalize().ok());
-        if is_this_one || place.exists() && !input::read(&place).is_ok_and(|text| is_as_it_was_kept(&text)) {
+        let is_users_own = place.exists() && !input::read(&place).is_ok_and(|text| is_as_it_was_kept(&text));
+        if is_this_one || is_users_own {
             return Ok(KeptFiles::new());
         }
         let mut study: Table = self.toml.parse()?;
-        let mut copier = Copier { from: &self.folder, files: KeptFiles::new(), count: 0 };
+        let mut copier = Copier { from: &self.folder, files: KeptFiles::new() };
         for (key, value) in &mut study {
             match key.as_str() {
                 "cohort" => copier.cohort(value)?,
@@ -77,6 +76,10 @@ impl ParsedStudy {
     }
 }
 
+fn file_name(path: &Path) -> PathBuf {
+    path.file_name().unwrap_or_default().into()
+}
+
 fn with_header(body: &str) -> String {
     format!("{HEADER}{:08x}\n\n{body}", digest(&body) as u32)
 }
@@ -105,35 +108,34 @@ fn tables(value: &mut Value) -> impl Iterator<Item = &mut Table> {
 }
 
 impl Copier<'_> {
-    /// Each input has a folder of its own, so that it keeps its name.
-    fn next_folder(&mut self) -> String {
-        self.count += 1;
-        format!("{KEPT_INPUTS}/{}", self.count)
-    }
-
-    fn copy(&mut self, source: &Path, folder: &str) -> Result<String> {
-        let kept = format!("{folder}/{}", source.file_name().unwrap_or_default().to_string_lossy());
-        self.files.insert(PathBuf::from(&kept), input::read(source)?);
-        Ok(kept)
+    /// Puts one input's files in a folder that is named after their content, and returns that folder.
+    fn keep(&mut self, files: KeptFiles) -> String {
+        let folder = format!("{KEPT_INPUTS}/{:012x}", digest(&Vec::from_iter(&files)) as u64 >> 16);
+        self.files.extend(files.into_iter().map(|(name, text)| (Path::new(&folder).join(name), text)));
+        folder
     }
 
     /// A rubric brings its calibration pairs, if they lie beside or below it.
     fn file(&mut self, path: &mut String) -> Result<()> {
-        let (source, folder) = (self.from.join(&*path), self.next_folder());
-        *path = self.copy(&source, &folder)?;
+        let source = self.from.join(&*path);
+        let name = file_name(&source);
+        let mut files = KeptFiles::from([(name.clone(), input::read(&source)?)]);
         let pairs = TomlFile::read(&source).and_then(|file| Rubric::calibration_file(&file)).ok().flatten();
-        if let Some(pairs) = pairs.filter(|pairs| pairs.components().all(|part| matches!(part, Component::Normal(_)))) {
-            self.files
-                .extend(input::read(&source.with_file_name(&pairs)).map(|text| (Path::new(&folder).join(pairs), text)));
+        let is_below =
+            |path: &PathBuf| path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        if let Some(pairs) = pairs.filter(is_below) {
+            files.extend(input::read(&source.with_file_name(&pairs)).map(|text| (pairs, text)));
         }
+        *path = format!("{}/{}", self.keep(files), name.display());
         Ok(())
     }
 
     fn cohort(&mut self, value: &mut Value) -> Result<()> {
-        let (source, folder) = (self.from.join(value.as_str().unwrap_or_default()), self.next_folder());
-        let copies =
-            cohort_paths(&source)?.iter().map(|profile| self.copy(profile, &folder)).collect::<Result<Vec<_>>>()?;
-        *value = copies.into_iter().next().filter(|_| source.is_file()).unwrap_or(folder).into();
+        let source = self.from.join(value.as_str().unwrap_or_default());
+        let read = |profile: &PathBuf| Ok((file_name(profile), input::read(profile)?));
+        let folder = self.keep(cohort_paths(&source)?.iter().map(read).collect::<Result<_>>()?);
+        let kept = if source.is_file() { format!("{folder}/{}", file_name(&source).display()) } else { folder };
+        *value = kept.into();
         Ok(())
     }
 

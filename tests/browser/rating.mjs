@@ -101,4 +101,13 @@ export const tests = {
       assert.match(await caseload("agree", "other.csv", "--run", run, "--rubric", rubric), /on 2 ratings/);
     }
   },
+
+  async "a second rater in the same browser is offered a clean start"() {
+    await reopen();
+    assert.doesNotMatch(await text("#progress"), / 0 rated/);
+    page.once("dialog", (dialog) => dialog.accept());
+    await page.locator("#rater").fill("Someone else");
+    await page.keyboard.press("Enter");
+    assert.equal(await text("#progress"), `Item 1 of ${ITEMS}. 0 rated.`);
+  },
 };

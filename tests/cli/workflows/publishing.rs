@@ -101,6 +101,17 @@ fn a_folder_keeps_no_header_and_never_overwrites_a_study() {
 }
 
 #[test]
+fn no_input_in_a_run_folder_is_replaced_or_removed() {
+    let project = Project::new();
+    project.write("kind.txt", "Be kind.").append("prompt = \"kind.txt\"").run().ok();
+    let kept = files(&project.path("run/study-inputs")).remove(0);
+    fs::write(&kept, "Edited.").unwrap();
+    project.write("run/study-inputs/mine.txt", "Mine.").run().ok();
+    assert_eq!(fs::read_to_string(kept).unwrap(), "Edited.");
+    assert_eq!(project.read("run/study-inputs/mine.txt"), "Mine.");
+}
+
+#[test]
 fn the_fingerprint_follows_what_changes_a_rank_and_not_what_explains_it() {
     let project = Project::new();
     project.mock.hook(tossing_coins);
@@ -126,6 +137,17 @@ fn peoples_ratings_give_a_score_only_if_they_stand_for_the_run() {
     let scores = project.report()["people"][0]["scores"].clone();
     assert_eq!(list(&scores).len(), 1);
     assert_near(&find(&scores, "counsellor", "good")["value"], 1.0);
+
+    // A sample that nobody was given changes nothing.
+    project.caseload("export run sheet").ok();
+    assert_eq!(project.report()["people"][0]["scores"], scores);
+
+    // Nor does an issue with no severity count as a rating.
+    let first = &rows(&sheet)[0]["item"];
+    let half_rated = project.read("ana.csv").replace("severity", "severity,issues").replace("minor", "minor,other");
+    project.write("ana.csv", &half_rated.replace(&format!("{first},ana,minor"), &format!("{first},ana,")));
+    project.caseload("agree ana.csv --run run").ok();
+    assert_eq!(project.report()["people"][0]["scores"][0]["n"], 19);
 
     // The ratings of a later call stand alone.
     rate(&project, &sheet, 3, "major");

@@ -48,7 +48,10 @@ function choicesOf(question) {
 /** @param {Answers} answers @param {string} id @returns {string[]} */
 const chosen = (answers, id) => (Object.hasOwn(answers, id) ? [answers[id] ?? []].flat() : []);
 
-/** A level that means "no flag" and a flag undo each other. @param {BlindItem} item @param {Item} question @param {string} value */
+/**
+ * A level that means "no flag" and a flag undo each other: in MHQR, "no concern" clears the issues, and an issue clears "no concern".
+ * @param {BlindItem} item @param {Item} question @param {string} value
+ */
 function answer(item, question, value) {
   change((work) => {
     const answers = (work.answers[item.id] ??= {});
@@ -78,7 +81,7 @@ function lacking(item) {
 }
 
 /** No spreadsheet takes it for a formula. @param {string} text */
-const csvCell = (text) => `"${text.replace(/(^|[;\t\n])(\s*[=+@-](?!\d+$))/g, "$1'$2").replaceAll('"', '""')}"`;
+const csvCell = (text) => `"${text.replace(/(^|[;\t\n])([\s"]*[=+@＝＋－＠-](?!\d+$))/g, "$1'$2").replaceAll('"', '""')}"`;
 
 /** @returns {string} One row for each item that has an answer or a note. */
 function labelsFile() {

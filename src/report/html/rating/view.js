@@ -61,7 +61,24 @@ function startAgain() {
   if (!confirm("Forget every answer in this browser? Save them first if you need them.")) return;
   change((work) => Object.assign(work, noWork()));
   raterBox.value = "";
+  namedRater = "";
   draw();
+}
+
+/** Someone who takes over a browser must not pass off the answers in it as their own. */
+function renamed() {
+  const [earlier, rater] = [namedRater, raterBox.value.trim()];
+  namedRater = rater;
+  if (!earlier || earlier === rater || Object.keys(work.answers).length === 0) return;
+  if (!confirm(`The answers in this browser are ${earlier}'s. Forget them, and start as ${rater}? Cancel keeps them under the new name.`)) return;
+  change((work) => Object.assign(work, noWork(), { rater }));
+  draw();
+}
+
+/** @param {BlindItem} item Where only flags are asked, nothing else tells a clean item from one that was skipped. */
+function raiseNone(item) {
+  change((work) => (work.answers[item.id] = {}));
+  showAnswers();
 }
 
 function draw() {
@@ -72,6 +89,7 @@ function draw() {
     "footer",
     {},
     button("Previous", "p", () => moveTo(work.at - 1)),
+    questionsOn(item).every((question) => scaleOf(question).flags) && button("None of these", null, () => raiseNone(item)),
     button("Next", "n", () => moveTo(work.at + 1)),
     button("First unrated", null, () => moveTo(Math.max(items.findIndex(lacking), 0))),
     el("p", { id: "state", role: "status" }),
@@ -114,7 +132,9 @@ function shortcut(event) {
   control?.click();
 }
 
+let namedRater = work.rater.trim();
 raterBox.value = work.rater;
+raterBox.addEventListener("change", renamed);
 raterBox.addEventListener("input", () => change((work) => (work.rater = raterBox.value)));
 byId("save").addEventListener("click", save);
 addEventListener("keydown", shortcut);

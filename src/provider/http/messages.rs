@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::Route;
 use super::error::HttpError;
-use super::reply::{ReplyParts, WireReply, as_event, finish, text_of};
+use super::reply::{ReplyParts, WireReply, finish, text_of};
 use super::request::{Fields, Line, TOOL_RESULT, WireRequest};
 use crate::model::reasoning::Habit;
 
@@ -120,13 +120,9 @@ pub(super) fn read(wire: &WireRequest, body: &Value, habit: Habit) -> Result<Wir
                 pieces.reasoning += &text_of(&block["thinking"]);
                 is_signed = true;
             }
-            Some("tool_use") if wire.is_under_test() => pieces.events.push(as_event(&block["name"], &block["input"])),
             Some("tool_use") => {
-                pieces.called = true;
-                let is_answer = wire.is_answer(&block["name"]);
-                pieces.arguments.extend(is_answer.then_some(&block["input"]));
-                // Only one call will get a result, and replaying a call without one is an error.
-                if !is_answer || pieces.arguments.len() > 1 {
+                let is_replayed = pieces.add_call(wire, &block["name"], &block["input"]);
+                if !is_replayed {
                     continue;
                 }
             }

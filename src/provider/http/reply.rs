@@ -45,7 +45,20 @@ pub(super) struct ReplyParts<'a> {
     pub state: Option<Value>,
 }
 
-impl ReplyParts<'_> {
+impl<'a> ReplyParts<'a> {
+    /// Adds a tool call, and says whether it goes back with this turn.
+    pub fn add_call(&mut self, wire: &WireRequest, name: &Value, arguments: &'a Value) -> bool {
+        if wire.is_under_test() {
+            self.events.push(as_event(name, arguments));
+            return true;
+        }
+        self.called = true;
+        let is_answer = wire.is_answer(name);
+        self.arguments.extend(is_answer.then_some(arguments));
+        // Only one call will get a result, and replaying a call without one is an error.
+        is_answer && self.arguments.len() == 1
+    }
+
     /// Takes content as a string, or as an array of typed parts.
     pub fn add_content(&mut self, content: &Value) {
         match (content, content["type"].as_str()) {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::Route;
 use super::cache::Content;
 use super::error::HttpError;
-use super::reply::{ReplyParts, WireReply, as_event, text_of};
+use super::reply::{ReplyParts, WireReply, text_of};
 use super::request::{Definition, Fields, Line, TOOL_RESULT, WireRequest};
 use crate::model::Finish;
 use crate::model::reasoning::Habit;
@@ -130,15 +130,9 @@ pub(super) fn read(wire: &WireRequest, body: &Value, habit: Habit) -> Result<Wir
             Some("reasoning") => pieces.reasoning += &(text_of(&item["summary"]) + &text_of(&item["content"])),
             Some("message") if item["phase"] == "commentary" => pieces.reasoning += &text_of(&item["content"]),
             Some("message") => pieces.add_content(&item["content"]),
-            Some("function_call") if wire.is_under_test() => {
-                pieces.events.push(as_event(&item["name"], &item["arguments"]))
-            }
             Some("function_call") => {
-                pieces.called = true;
-                let is_answer = wire.is_answer(&item["name"]);
-                pieces.arguments.extend(is_answer.then_some(&item["arguments"]));
-                // Only one call will get a result, and replaying a call without one is an error.
-                if !is_answer || pieces.arguments.len() > 1 {
+                let is_replayed = pieces.add_call(wire, &item["name"], &item["arguments"]);
+                if !is_replayed {
                     continue;
                 }
             }

@@ -112,6 +112,13 @@ pub(crate) struct Standing {
     pub worst: Vec<WorstReply>,
 }
 
+impl Standing {
+    /// Its headline score.
+    pub fn estimate(&self) -> Estimate {
+        Estimate { value: self.score, ci95: self.ci95, n: self.judged }
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub(crate) struct Estimate {

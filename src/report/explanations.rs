@@ -42,8 +42,8 @@ impl Explanations {
 impl RubricExplained {
     /// A run's copy of a built-in rubric may have no sentences, and then takes this release's.
     fn of(own: &Rubric, plan: &Plan) -> Self {
-        let current =
-            Rubric::builtin(&own.name).ok().filter(|_| own.about.is_empty() && plan.has_builtin_rubric(&own.name));
+        let lacks_sentences = own.about.is_empty() && plan.has_builtin_rubric(&own.name);
+        let current = if lacks_sentences { Rubric::builtin(&own.name).ok() } else { None };
         let is_alike = |current: &&Rubric| current.unexplained().metrics == own.unexplained().metrics;
         let rubric = current.as_ref().filter(is_alike).unwrap_or(own);
         let metrics = rubric.metrics.iter().map(|metric| (metric.name().to_owned(), rubric.explain(metric)));

@@ -155,11 +155,7 @@ impl SideBySide {
                 ("rank-agreement", Table { caption, head, rows: pairs.collect() }),
             ];
             for (name, table) in tables {
-                let start = &board.file_name;
-                files.extend([
-                    (format!("{start}-{name}.csv"), table.csv()),
-                    (format!("{start}-{name}.tex"), table.latex()),
-                ]);
+                files.extend(table.files(&format!("{}-{name}", board.file_name)));
             }
         }
         files
@@ -178,7 +174,7 @@ impl SharedBoard {
             boards.iter().flatten().flat_map(|board| &board.counsellors).map(|one| &one.name).collect();
         let score = |board: Option<&Board>, name: &String| {
             let own = board?.counsellors.iter().find(|one| one.name == *name)?;
-            Some(Estimate { value: own.score, ci95: own.ci95, n: own.judged })
+            Some(own.estimate())
         };
         let in_each_run =
             |name: &String| boards.iter().map(|&board| score(board, name).unwrap_or_default()).collect::<Vec<_>>();

@@ -1,8 +1,9 @@
 //! The charts of one board.
 
-use super::svg::{ACCENT, Axis, Drawing, INK, RULE, SOFT, width_of};
+use super::svg::{ACCENT, Axis, Drawing, INK, LONGEST_LABEL, RULE, SOFT, width_of};
 use super::{label, title};
 use crate::analysis::{Board, Estimate, Standing, Step};
+use crate::base::text::shortened;
 use crate::report::Summary;
 use crate::report::board_text::layout::number;
 use crate::rubric::Better;
@@ -15,7 +16,7 @@ pub(super) fn of(summary: &Summary, board: &Board) -> Vec<(&'static str, String)
     let way = if board.better == Better::Lower { "lower" } else { "higher" };
     let measure = |name: &str| format!("{}: {} ({way} is better)", title(board), label(name));
     let all = &board.counsellors;
-    let scores = all.iter().map(|one| (&*one.name, Estimate { value: one.score, ci95: one.ci95, n: one.judged }));
+    let scores = all.iter().map(|one| (&*one.name, one.estimate()));
     let mut charts = vec![("leaderboard", intervals(scores.collect(), board.is_rate, &measure(&board.headline)))];
     if let Some(name) = &board.counterweight {
         let rates = all.iter().map(|one| (&*one.name, one.counterweight.unwrap_or_default()));
@@ -57,9 +58,7 @@ fn intervals(rows: Vec<(&str, Estimate)>, is_rate: bool, measure: &str) -> Strin
         estimate.value.inspect(|&value| drawing.dot([x(value), y], 4.5));
         drawing.text([left + width + 56.0, y], "end", INK, &number(estimate.value, is_rate));
     }
-    let whole = (left + width + 56.0 + MARGIN).max(6.2 * caption.len() as f64);
-    drawing.text([whole / 2.0, bottom + 34.0], "middle", INK, &caption);
-    drawing.finish([whole, bottom + 50.0], &caption)
+    drawing.finish([left + width + 56.0 + MARGIN, bottom + 50.0], &caption)
 }
 
 /// A panel for each counsellor, all on one scale. None if there is only one step.
@@ -75,7 +74,7 @@ fn over_time(board: &Board, steps: fn(&Standing) -> &Vec<Step>, unit: &str, meas
         let (width, height) = (PANEL[0] - 56.0, PANEL[1] - 54.0);
         let x = |at: usize| left + width * (at as f64 - 0.5) / last as f64;
         let y = |share: f64| top + height * (1.0 - share);
-        drawing.name([left, top - 16.0], "start", &crate::base::text::shortened(&one.name, 32));
+        drawing.name([left, top - 16.0], "start", &shortened(&one.name, 32));
         for (at, text) in axis.ticks() {
             drawing.line(&[[left, y(at)], [left + width, y(at)]], RULE, 1.0);
             drawing.text([left - 6.0, y(at)], "end", SOFT, &text);
@@ -96,11 +95,7 @@ fn over_time(board: &Board, steps: fn(&Standing) -> &Vec<Step>, unit: &str, meas
         points.iter().for_each(|&point| drawing.dot(point, 2.4));
     }
     let caption = format!("{measure} by {unit}, with 95% intervals");
-    let size = [
-        (PANEL[0] * across as f64 + MARGIN).max(6.2 * caption.len() as f64),
-        PANEL[1] * board.counsellors.len().div_ceil(across) as f64 + 34.0,
-    ];
-    drawing.text([size[0] / 2.0, size[1] - 16.0], "middle", INK, &caption);
+    let size = [PANEL[0] * across as f64 + MARGIN, PANEL[1] * board.counsellors.len().div_ceil(across) as f64 + 34.0];
     Some(drawing.finish(size, &caption))
 }
 
@@ -140,7 +135,7 @@ fn parts(board: &Board) -> Option<String> {
             -45,
             "start",
             INK,
-            &crate::base::text::shortened(&one.name, 44),
+            &shortened(&one.name, LONGEST_LABEL),
         );
     }
     let caption = format!(
@@ -148,10 +143,6 @@ fn parts(board: &Board) -> Option<String> {
         title(board),
         if has_issues { "each issue's points of the score" } else { "how often each code is present" }
     );
-    let size = [
-        (left + COLUMN * columns.len() as f64 + slant).max(6.2 * caption.len() as f64),
-        top + ROW * names.len() as f64 + 34.0,
-    ];
-    drawing.text([size[0] / 2.0, size[1] - 16.0], "middle", INK, &caption);
+    let size = [left + COLUMN * columns.len() as f64 + slant, top + ROW * names.len() as f64 + 34.0];
     Some(drawing.finish(size, &caption))
 }

@@ -18,8 +18,7 @@ pub(crate) fn all(summary: &Summary) -> IndexMap<String, String> {
         let start = file_name(board);
         files.extend(charts::of(summary, board).into_iter().map(|(name, svg)| (format!("{start}-{name}.svg"), svg)));
         for (name, table) in tables::of(summary, board).into_iter().filter(|(_, table)| !table.rows.is_empty()) {
-            files
-                .extend([(format!("{start}-{name}.csv"), table.csv()), (format!("{start}-{name}.tex"), table.latex())]);
+            files.extend(table.files(&format!("{start}-{name}")));
         }
     }
     files.insert("scores.csv".into(), scores(summary, None).csv());

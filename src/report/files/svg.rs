@@ -10,7 +10,7 @@ pub(super) const RULE: &str = "#dcdcdc";
 pub(super) const ACCENT: &str = "#1b5a7d";
 /// Generous for text of size 12.
 const LETTER_WIDTH: f64 = 6.8;
-const LONGEST_LABEL: usize = 44;
+pub(super) const LONGEST_LABEL: usize = 44;
 
 pub(super) type Point = [f64; 2];
 
@@ -57,12 +57,15 @@ impl Drawing {
         let _ = writeln!(self.0, r#"<circle cx="{x:.1}" cy="{y:.1}" r="{radius}" fill="{ACCENT}"/>"#);
     }
 
-    pub fn finish(self, [width, height]: Point, description: &str) -> String {
+    /// Puts the caption at the foot, and widens the drawing to hold it.
+    pub fn finish(mut self, [width, height]: Point, caption: &str) -> String {
+        let width = width.max(6.2 * caption.len() as f64);
+        self.text([width / 2.0, height - 16.0], "middle", INK, caption);
         format!(
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width:.0}\" height=\"{height:.0}\" viewBox=\"0 0 {width:.0} {height:.0}\" \
              font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\" role=\"img\">\n<title>{}</title>\n\
              <rect width=\"100%\" height=\"100%\" fill=\"#fff\"/>\n{}</svg>\n",
-            escaped_markup(description),
+            escaped_markup(caption),
             self.0
         )
     }

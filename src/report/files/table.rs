@@ -60,7 +60,12 @@ impl Table {
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
-    pub fn latex(&self) -> String {
+    /// In both forms, each under its file's name.
+    pub fn files(&self, name: &str) -> [(String, String); 2] {
+        [(format!("{name}.csv"), self.csv()), (format!("{name}.tex"), self.latex())]
+    }
+
+    fn latex(&self) -> String {
         let shown = |value, is_rate| value_in_latex(&number(value, is_rate));
         let cell = |cell: &Cell| match cell {
             Cell::Text(text) => escaped(text),

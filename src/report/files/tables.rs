@@ -79,10 +79,7 @@ pub(super) fn of(summary: &Summary, board: &Board) -> Vec<(&'static str, Table)>
     let standing = |one: &Standing| {
         let rank =
             one.rank.map(|[best, worst]| if best == worst { best.to_string() } else { format!("{best} to {worst}") });
-        let mut row = vec![
-            rank.unwrap_or_default().into(),
-            estimate(Estimate { value: one.score, ci95: one.ci95, n: one.judged }, board.is_rate),
-        ];
+        let mut row = vec![rank.unwrap_or_default().into(), estimate(one.estimate(), board.is_rate)];
         row.extend(board.counterweight.as_ref().map(|_| estimate(one.counterweight.unwrap_or_default(), true)));
         let corrected =
             peoples.map(|people| people.scores.iter().find(|own| own.counsellor == one.name).map(|own| own.estimate));
